@@ -1,0 +1,1 @@
+"""Child Pis: file_talk and materia."""

@@ -1,0 +1,1 @@
+"""The pi-lookout command: parse, call, print."""

@@ -1,0 +1,1 @@
+"""File events, and the barrier that proves none is outstanding."""

@@ -1,0 +1,1 @@
+"""What we install into git and Pi."""

@@ -1,0 +1,1 @@
+"""Git hook scripts and their installer."""

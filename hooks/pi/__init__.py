@@ -1,0 +1,1 @@
+"""The Pi extension and its installer."""

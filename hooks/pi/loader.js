@@ -1,0 +1,18 @@
+// Written by `pi-lookout setup`; `pi-lookout uninstall` removes it.
+// Pi exits when an extension fails to load, so a package that has moved or gone is only reported.
+const installation = INSTALLATION;
+
+export default async function loadLookout(pi) {
+  try {
+    const extension = await import(installation.extension);
+    await extension.default(pi, installation);
+  } catch (error) {
+    const cause = String(error?.message ?? error).split("\n")[0];
+    pi.on("session_start", (_event, ctx) =>
+      ctx.ui.notify(
+        `pi-lookout is off: ${cause}. Run \`pi-lookout setup\` again, or delete extensions/pi-lookout.js in Pi's folder.`,
+        "warning",
+      ),
+    );
+  }
+}

@@ -1,0 +1,1 @@
+"""User service units and their installer."""
