@@ -1,0 +1,48 @@
+"""How each hook runs in a repository, and what installing would change. `install` acts on it; `status` reports it.
+
+An event has one way at a time, so it is recorded once even where an old and a new git share the repository.
+A file that already runs our hook comes first, because every git runs it.
+"""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple
+
+from ...state.git import Git
+from . import config_hooks, hook_files, scripts
+from .repository import Repository
+
+Way = Literal["git config", "hook file", "added line"]
+
+
+class Plan(NamedTuple):
+    event: str
+    way: Way | None  # How it runs today.
+    steps: list[Callable[[], None]]
+
+
+def _plan(git: Git, repository: Repository, event: str, entry_is_current: bool | None) -> Plan:
+    place, slot = hook_files.place_for(repository, event), os.path.join(repository.hooks_dir, event)
+    write_entry = partial(config_hooks.write, git, repository.git_dir, event)
+    remove_entry = [] if entry_is_current is None else [partial(config_hooks.remove, git, repository.git_dir, event)]
+    if repository.owns_hooks_dir and hook_files.is_ours(place):
+        renew = [] if hook_files.is_current(place, event) else [partial(hook_files.renew, place, event)]
+        return Plan(event, "hook file", [*renew, *remove_entry])
+    if hook_files.file_with_added_line(repository, event):
+        script_is_current = scripts.block(event) in hook_files.content(scripts.callable_script(event))
+        return Plan(
+            event, "added line", [*([] if script_is_current else [scripts.write_callable_scripts]), *remove_entry]
+        )
+    if repository.has_config_hooks:
+        return Plan(
+            event, None if entry_is_current is None else "git config", [] if entry_is_current else [write_entry]
+        )
+    if repository.owns_hooks_dir and not os.path.lexists(slot):
+        return Plan(event, None, [partial(hook_files.fill, slot, event), *remove_entry])
+    return Plan(event, None, [write_entry] if entry_is_current is False else [])
+
+
+def plans(git: Git, repository: Repository) -> list[Plan]:
+    entries = config_hooks.read(git, repository.git_dir)
+    return [_plan(git, repository, event, entries.get(event)) for event in scripts.EVENTS]

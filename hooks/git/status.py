@@ -1,0 +1,72 @@
+"""Whether our hooks run in a repository, and what would mend it."""
+
+import os
+import shlex
+from typing import NamedTuple
+
+from ...state import registry
+from ...state.git import Git, GitError
+from ...state.problems import Problem
+from . import config_hooks, hook_files, scripts
+from .plan import Plan, Way, plans
+from .repository import Repository, locate, working_trees
+
+
+class HooksStatus(NamedTuple):
+    root: str
+    ways: dict[str, Way]  # For the events at which our hook runs.
+    wanted: bool  # `hooks install` was run here. If not, the one problem is that it was not.
+    problems: list[Problem]
+
+
+def _blocked(repository: Repository, event: str) -> Problem:
+    place = hook_files.place_for(repository, event)
+    cause = "another hook is in its place" if repository.owns_hooks_dir else "the hooks folder may be shared or tracked"
+    if os.path.lexists(place):
+        action = f"Add this line to {place}, before its first command (or to the tool that writes that file)"
+    else:
+        action = f"Create {place} as an executable #!/bin/sh script with this line"
+    return Problem(f"{event} was not added: {cause}.", f"{action}:\n{scripts.line_to_add(event)}")
+
+
+def _event_problem(git: Git, repository: Repository, plan: Plan) -> Problem | None:
+    if plan.way is None and not plan.steps:
+        return _blocked(repository, plan.event)
+    if plan.way == "git config" and (key := config_hooks.switched_off_by(git, repository.root, plan.event)):
+        mend = shlex.join(["git", "-C", repository.root, "config", key, "true"])
+        return Problem(f"{plan.event} is switched off by {key}.", mend)
+    return None
+
+
+def _status(git: Git, repository: Repository) -> HooksStatus:
+    install = shlex.join(["pi-lookout", "hooks", "install", repository.root])
+    found = plans(git, repository)
+    ways: dict[str, Way] = {plan.event: plan.way for plan in found if plan.way}
+    registered = repository.git_dir in registry.git_dirs.paths()
+    if not (ways or registered):
+        return HooksStatus(repository.root, ways, False, [Problem("The git hooks are not installed.", install)])
+    problems = []
+    if stale := [plan.event for plan in found if plan.steps]:
+        problems.append(Problem(f"Missing or out of date: {', '.join(stale)}.", install))
+    if not registered:
+        problems.append(Problem("The repository is not registered: it moved, or our state was deleted.", install))
+    problems += filter(None, (_event_problem(git, repository, plan) for plan in found))
+    return HooksStatus(repository.root, ways, True, problems)
+
+
+def failed(root: str, error: Exception) -> HooksStatus:
+    mend = shlex.join(["git", "-C", root, "status"]) if isinstance(error, GitError) else "Make that path writable."
+    return HooksStatus(root, {}, True, [Problem(str(error), mend)])
+
+
+def status_of(git: Git, root: str) -> HooksStatus:
+    try:
+        return _status(git, locate(git, root))
+    except GitError as error:
+        return failed(root, error)
+
+
+def status(folder: str) -> list[HooksStatus]:
+    """Of the repository that holds a folder, or of the checkouts in it. Empty if there is none."""
+    git = Git()
+    return [status_of(git, root) for root in working_trees(git, folder)]
