@@ -26,6 +26,12 @@ class Parent(msgspec.Struct, frozen=True):
     thinking: str | None = None
     trusted: bool | None = None
 
+    @classmethod
+    def from_shell(cls) -> "Parent":
+        """For a command line. Pi's bash tool names its model in the environment; a person's shell gets the defaults."""
+        get = os.environ.get if "PI_SESSION_ID" in os.environ else lambda _: None
+        return cls(provider=get("PI_PROVIDER"), model=get("PI_MODEL"), thinking=get("PI_REASONING_LEVEL"))
+
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
     parent: Parent = Parent()
@@ -60,13 +66,15 @@ def run_child(
     job: Job,
     on_progress: Callable[[Progress], object] = lambda _: None,
     on_usage: Callable[[Usage], bool | None] = lambda _: None,
+    on_tool_result: Callable[[dict[str, Any]], object] = lambda _: None,
 ) -> Outcome:
     """Returns when the child and its process group have ended. A failure is an Outcome, with the usage so far.
 
     `on_usage` gets the usage of each response, compaction and tool result. The child makes no request until it has
     returned. If it returns False the child makes no more, and ends as "stopped" unless that response was its last.
     A KeyboardInterrupt (see interrupts.py), also in a callback, ends it as "cancelled"; `on_usage` is not called
-    after a child has been ended, but `Outcome.usage` counts everything.
+    after a child has been ended, but `Outcome.usage` counts everything. `on_tool_result` gets the result of each tool
+    call that succeeded, as Pi gives it.
     """
     if job.session:
         _move_session(job.session, job.cwd)
@@ -78,7 +86,7 @@ def run_child(
         except OSError as error:
             remedy = " Install Pi, or add its folder to the PATH." if error.filename == "pi" else ""
             return Outcome("failed", f"Pi could not be started: {error}.{remedy}")
-        return _Run(job, child, on_progress, on_usage).follow()
+        return _Run(job, child, on_progress, on_usage, on_tool_result).follow()
 
 
 def _command(job: Job) -> list[str]:
@@ -138,8 +146,10 @@ class _Run:
         child: ChildProcess,
         on_progress: Callable[[Progress], object],
         on_usage: Callable[[Usage], bool | None],
+        on_tool_result: Callable[[dict[str, Any]], object],
     ) -> None:
-        self.job, self.child, self.on_progress, self.on_usage = job, child, on_progress, on_usage
+        self.job, self.child = job, child
+        self.on_progress, self.on_usage, self.on_tool_result = on_progress, on_usage, on_tool_result
         self.outcome = Outcome()
         self.response: dict[str, Any] = {}
         self.session_id: str | None = None
@@ -194,6 +204,8 @@ class _Run:
                 self._count(Usage.from_pi(used))
             case {"type": "message_end", "message": {"role": "assistant"} as response}:
                 self.response = response
+            case {"type": "tool_execution_end", "isError": False, "result": dict(result)}:
+                self.on_tool_result(result)
             case _ if not self.outcome.failure and (progress := _progress(event)):
                 self.on_progress(progress)
 

@@ -1,0 +1,77 @@
+"""`pi-lookout talk`, which is also what Pi's `file_talk` tool runs."""
+
+import argparse
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+from ..state.text import safe_line
+
+if TYPE_CHECKING:
+    from ..agents.child_pi import Progress
+    from ..agents.talk import Reply
+
+
+class _FromPi(argparse.Action):
+    """The message then arrives on stdin, where no limit on the size of an argument applies."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, *_: Any, **__: Any) -> None:
+        for argument in self.const:
+            argument.required = False
+        namespace.run = _run_for_pi
+
+
+def _seconds(text: str) -> float:
+    try:
+        if float(text) > 0:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    message = [
+        parser.add_argument("path", metavar="PATH", help="the animate file"),
+        parser.add_argument("--request", metavar="TEXT", required=True, help="a change or a question"),
+        parser.add_argument("--reason", metavar="TEXT", required=True, help="why, for the file's history"),
+    ]
+    parser.add_argument("--thread", metavar="ID", help="continue the thread that an earlier reply began with")
+    parser.add_argument("--model", help="as Pi's --model takes it, such as PROVIDER/ID:high (default: Pi's)")
+    parser.add_argument("--timeout", metavar="SECONDS", type=_seconds, help="give up after this long (default: 1800)")
+    parser.add_argument("--from-pi", action=_FromPi, nargs=0, const=message, help=argparse.SUPPRESS)
+    parser.set_defaults(run=run)
+
+
+def _show(progress: "Progress") -> None:
+    if progress.kind == "notice" or (progress.kind == "tool" and sys.stderr.isatty()):
+        print(safe_line(progress.text), file=sys.stderr)
+
+
+def run(options: argparse.Namespace) -> int:
+    from ..agents.child_pi import Parent
+    from ..agents.interrupts import interrupt_on_signals
+    from ..agents.talk import TIMEOUT, Message, talk
+
+    interrupt_on_signals()
+    message = Message(options.path, options.request, options.reason, options.thread)
+    parent = Parent(model=options.model) if options.model else Parent.from_shell()
+    reply = talk(message, os.getcwd(), parent, _show, timeout=options.timeout or TIMEOUT)
+    print(reply.text())
+    return 130 if reply.cancelled else 1 if reply.failure else 0
+
+
+def _run_for_pi(_: argparse.Namespace) -> int:
+    from ..agents.front import PiFront
+    from ..agents.talk import Message, talk
+
+    front = PiFront()
+
+    def emit_reply(reply: "Reply", final: bool = False) -> None:
+        front.emit("reply", final=final, reply=reply, text=reply.text(), usage=reply.usage.to_pi())
+
+    def emit_progress(progress: "Progress") -> None:
+        front.emit("progress", kind=progress.kind, text=progress.text)
+
+    emit_reply(talk(front.request(Message), front.cwd, front.parent, emit_progress, emit_reply), final=True)
+    return 0

@@ -1,0 +1,50 @@
+// Keeps `edit` and `write` off animate files and their markers. It asks only the disk, so it is never out of date.
+import { readlinkSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { safeLine } from "./text.ts";
+import { realPath } from "./tool-paths.ts";
+
+const MARKER_FOLDER = ".file_talk";
+const MOST_LINKS = 40;
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+  } catch {
+    return false;
+  }
+}
+
+/** Every name on the way to the file: any of them may be the animate one. */
+function names(path: string): string[] {
+  const real = realPath(path);
+  if (real === path) return [path];
+  const found = [real, path];
+  try {
+    for (let next = path; found.length < MOST_LINKS; ) {
+      const folder = realPath(dirname(next));
+      const name = join(folder, basename(next));
+      found.push(name);
+      const target = readlinkSync(name);
+      next = isAbsolute(target) ? target : `${folder}/${target}`;
+    }
+  } catch {
+    // The last name is not a link.
+  }
+  return found;
+}
+
+/** Why the agent may not write to this absolute path, and which file's maintainer can. */
+export function protection(path: string): { file: string; cause: string } | undefined {
+  for (const name of names(path)) {
+    const [folder, base] = [dirname(name), basename(name)];
+    if (isFile(join(folder, MARKER_FOLDER, base))) {
+      return { file: name, cause: `${safeLine(name)} is animate: only its maintainer may change it.` };
+    }
+    if (basename(folder) === MARKER_FOLDER && isFile(name)) {
+      const cause = `${safeLine(name)} is the marker of an animate file: only that file's maintainer may change it.`;
+      return { file: join(dirname(folder), base), cause };
+    }
+  }
+  return undefined;
+}
