@@ -1,12 +1,14 @@
-"""Living beside other hooks: hand-written ones, pre-commit's and husky's."""
+"""Living beside other hooks: hand-written ones, pre-commit's, husky's and lefthook's."""
 
 import re
+import shutil
+import textwrap
 from pathlib import Path
 
 import pytest
 
 from support import toolchain
-from support.hooks import AGENT, Installation, commit, files_in, is_recorded_once, write_script
+from support.hooks import AGENT, Installation, commit, files_in, is_recorded_once, take_records, write_script
 
 PRE_COMMIT_CONFIG = """
 repos:
@@ -137,3 +139,30 @@ def test_a_shared_hooks_folder_is_left_alone(either_git, sandbox, repo, sharing)
     assert is_recorded_once(repo) == (either_git == "git 2.56")
     assert ("may be shared or tracked" in result.stdout) == (either_git != "git 2.56")
     assert runs_of_the_other_hook(sandbox) == 1
+
+
+@pytest.mark.skipif(not shutil.which("lefthook"), reason="lefthook is not installed")
+def test_lefthook_runs_as_before_and_can_install_again(either_git, sandbox):
+    jobs = "post-commit: {commands: {a: {run: echo ran >>../ran}}}\npost-checkout: {commands: {a: {run: 'true'}}}\n"
+    repo = sandbox.repo(files={"lefthook.yml": jobs})
+    repo.sh("lefthook install")
+    output = sandbox.lookout("hooks", "install", repo).stdout
+    if snippets := re.findall(r"lefthook-local.yml:\n((?: {6}.*\n)+)", output):
+        repo.write("lefthook-local.yml", textwrap.dedent("".join(snippets)))
+    repo.sh("lefthook install")
+    sandbox.lookout("hooks", "status", repo)
+    commit(repo, env=AGENT)
+    repo.git("switch", "-qc", "topic")
+    head = repo.git("rev-parse", "HEAD")
+    assert take_records(sandbox) == [
+        ("post-commit", "session-1", str(repo), ""),
+        ("post-checkout", "", str(repo), f"{head} {head} 1"),
+    ]
+    assert runs_of_the_other_hook(sandbox) == 1
+
+
+def test_hook_files_that_are_switched_off_are_explained(old_git, sandbox, repo):
+    repo.git("config", "core.hooksPath", "/dev/null")
+    result = sandbox.lookout("hooks", "install", repo, check=False)
+    assert result.returncode == 1
+    assert "Unset core.hooksPath" in result.stdout

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...state import registry, spool
 from ...state.errors import LookoutError
 from ...state.git import Git, GitError
-from . import config_hooks, hook_files, scripts
+from . import config_hooks, hook_files, neighbours, scripts
 from .plan import plans
 from .repository import locate, shared_git_dir, working_trees
 from .status import HooksStatus, failed, status_of
@@ -69,7 +69,7 @@ def _uninstall(git: Git, root: str) -> Removal:
         removed = _remove_from(git, repository.git_dir)
     except (LookoutError, OSError) as error:
         return Removal(root, False, [], str(error))
-    lines = [hook_files.file_with_added_line(repository, event) for event in scripts.EVENTS]
+    lines = [neighbours.file_with_added_line(repository, event) for event in scripts.EVENTS]
     return Removal(root, removed, list(filter(None, lines)))
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from ...state.git import Git
-from . import config_hooks, hook_files, scripts
+from . import config_hooks, hook_files, neighbours, scripts
 from .repository import Repository
 
 Way = Literal["git config", "hook file", "added line"]
@@ -23,21 +23,20 @@ class Plan(NamedTuple):
 
 
 def _plan(git: Git, repository: Repository, event: str, entry_is_current: bool | None) -> Plan:
-    place, slot = hook_files.place_for(repository, event), os.path.join(repository.hooks_dir, event)
+    """`entry_is_current` is None when git's configuration has no entry for the event."""
+    place, slot = neighbours.place_for(repository, event), repository.slot(event)
     write_entry = partial(config_hooks.write, git, repository.git_dir, event)
     remove_entry = [] if entry_is_current is None else [partial(config_hooks.remove, git, repository.git_dir, event)]
     if repository.owns_hooks_dir and hook_files.is_ours(place):
         renew = [] if hook_files.is_current(place, event) else [partial(hook_files.renew, place, event)]
         return Plan(event, "hook file", [*renew, *remove_entry])
-    if hook_files.file_with_added_line(repository, event):
+    if neighbours.file_with_added_line(repository, event):
         script_is_current = scripts.block(event) in hook_files.content(scripts.callable_script(event))
-        return Plan(
-            event, "added line", [*([] if script_is_current else [scripts.write_callable_scripts]), *remove_entry]
-        )
+        renew = [] if script_is_current else [scripts.write_callable_scripts]
+        return Plan(event, "added line", [*renew, *remove_entry])
     if repository.has_config_hooks:
-        return Plan(
-            event, None if entry_is_current is None else "git config", [] if entry_is_current else [write_entry]
-        )
+        way = None if entry_is_current is None else "git config"
+        return Plan(event, way, [] if entry_is_current else [write_entry])
     if repository.owns_hooks_dir and not os.path.lexists(slot):
         return Plan(event, None, [partial(hook_files.fill, slot, event), *remove_entry])
     return Plan(event, None, [write_entry] if entry_is_current is False else [])

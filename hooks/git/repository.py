@@ -20,6 +20,9 @@ class Repository(NamedTuple):
         """Any other folder may be tracked, or serve other repositories."""
         return self.hooks_dir == os.path.join(self.git_dir, "hooks")
 
+    def slot(self, event: str) -> str:
+        return os.path.join(self.hooks_dir, event)
+
 
 def _path(git: Git, folder: str, *option: str) -> str:
     # One path a call, since a path may hold a newline.

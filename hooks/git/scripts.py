@@ -61,10 +61,10 @@ def remove_callable_scripts() -> None:
             os.unlink(callable_script(event))
 
 
-def line_to_add(event: str) -> str:
+def line_to_add(event: str, arguments: str) -> str:
     """Does nothing where pi-lookout is absent, and names no user, so it can go in a tracked file."""
     path, home = callable_script(event), os.path.expanduser("~").rstrip("/")
     script = '"$HOME"' + shlex.quote(path.removeprefix(home)) if paths.is_within(path, home) else shlex.quote(path)
     if event == "pre-commit":
         return f'[ -z "${{PI_SESSION_ID-}}" ] || [ ! -r {script} ] || sh {script} || [ $? != {_REFUSED} ] || exit 1'
-    return f'sh {script} "$@" 2>/dev/null || :'
+    return f"sh {script} {arguments} 2>/dev/null || :"

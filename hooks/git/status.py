@@ -1,13 +1,12 @@
 """Whether our hooks run in a repository, and what would mend it."""
 
-import os
 import shlex
 from typing import NamedTuple
 
 from ...state import registry
 from ...state.git import Git, GitError
 from ...state.problems import Problem
-from . import config_hooks, hook_files, scripts
+from . import config_hooks, neighbours
 from .plan import Plan, Way, plans
 from .repository import Repository, locate, working_trees
 
@@ -19,19 +18,9 @@ class HooksStatus(NamedTuple):
     problems: list[Problem]
 
 
-def _blocked(repository: Repository, event: str) -> Problem:
-    place = hook_files.place_for(repository, event)
-    cause = "another hook is in its place" if repository.owns_hooks_dir else "the hooks folder may be shared or tracked"
-    if os.path.lexists(place):
-        action = f"Add this line to {place}, before its first command (or to the tool that writes that file)"
-    else:
-        action = f"Create {place} as an executable #!/bin/sh script with this line"
-    return Problem(f"{event} was not added: {cause}.", f"{action}:\n{scripts.line_to_add(event)}")
-
-
 def _event_problem(git: Git, repository: Repository, plan: Plan) -> Problem | None:
     if plan.way is None and not plan.steps:
-        return _blocked(repository, plan.event)
+        return neighbours.advice(repository, plan.event)
     if plan.way == "git config" and (key := config_hooks.switched_off_by(git, repository.root, plan.event)):
         mend = shlex.join(["git", "-C", repository.root, "config", key, "true"])
         return Problem(f"{plan.event} is switched off by {key}.", mend)
