@@ -4,10 +4,10 @@ import os
 import shlex
 import shutil
 import signal
-import subprocess
 import threading
 
 import pytest
+from test_child_pi import has_ended
 
 from support.model import bash, call, fail, say
 from support.sandbox import wait_until
@@ -41,11 +41,6 @@ def processes(sandbox):
         f'writeFileSync("{file}", process.pid + " " + process.ppid); }};'
     )
     return extension, lambda: list(map(int, file.read_text().split()))
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return state[:1] not in ("", "Z")
 
 
 def test_a_call_uses_the_parents_pi_and_model_and_counts_in_its_totals(sandbox, repo):
@@ -95,7 +90,7 @@ def test_a_call_that_is_broken_off_leaves_no_process_and_a_usable_thread(sandbox
         os.kill(
             {"maintainer": maintainer, "command": command, "parent": pi.process.pid}[how.split()[0]], signal.SIGKILL
         )
-    wait_until(lambda: not is_running(maintainer) and not is_running(command))
+    wait_until(lambda: has_ended(maintainer) and has_ended(command))
     released.set()
 
     (transcript,) = (repo / ".file_talk/.threads/a.txt").glob("*.jsonl")
