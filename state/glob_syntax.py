@@ -15,15 +15,16 @@ MAX_WILDCARDS = 100
 MAX_DEPTH = 10
 MAX_NEGATION_DEPTH = 2
 
+_TOO_MANY = f"the glob has more than {MAX_WILDCARDS} wildcards and groups (more is counted inside !()); split it up"
 _TOKEN = re.compile(
     rf"""[^\\"\[{{}}()|,*?+@!/]+ | \\. | "[^"]*" | {BRACKET} | {RANGE}
-    | \*\*(?=\() | [?*+@!]\((?!\?:) | \(\?: | \*+?(?=\*\() | \*+ | .""",
+    | [?*+@!]\((?!\?:) | \(\?: | \*+?(?=\*\() | \*+ | .""",
     re.VERBOSE | re.DOTALL,
 )
 _NEGATION = re.compile(r"(?:!(?!\())*")
 _REPEATED_GLOBSTAR = re.compile(r"(?<![^/])\*\*(?:/\*\*)+(?![^/])")
-_ANY_DEPTH_SUFFIX = re.compile(r"^(?:\./)?\*\*(?=(?:\.\w+)+$)")
-_WINDOWS_SEPARATOR = re.compile(r"\\(?=[\w.*]|\{[^\\]*,)")
+_ANY_DEPTH_SUFFIX = re.compile(r"^\*\*(?=(?:\.\w+)+$)")
+_WINDOWS_SEPARATOR = re.compile(r"(?<=[^\\])\\(?=[\w.*]|\{[^\\]*,)")
 _OPENERS = {"{": "}"} | dict.fromkeys(["(", "(?:", "?(", "*(", "+(", "@(", "!("], ")")
 
 
@@ -41,12 +42,15 @@ def parse_glob(glob: str) -> Glob:
         raise LookoutError(f"the glob is longer than the limit of {MAX_GLOB_LENGTH} characters")
     if "\0" in glob:
         raise LookoutError("the glob holds a NUL character, which no path does")
+    if glob.count("[") > 2 * MAX_WILDCARDS:  # Each looks for its ] up to the end of the glob.
+        raise LookoutError(_TOO_MANY)
     glob = normalize("NFC", glob).removeprefix("./")
-    text = _NEGATION.sub("", glob, count=1)
+    unsigned = _NEGATION.sub("", glob, count=1)
+    text = unsigned.removeprefix("./")
     nodes = _Parser(text).parse()
     if "/" not in text and _WINDOWS_SEPARATOR.search(text):
         nodes = (Choice((nodes, _Parser(_WINDOWS_SEPARATOR.sub("/", text)).parse())),)
-    return Glob((len(glob) - len(text)) % 2 == 1, nodes, text)
+    return Glob((len(glob) - len(unsigned)) % 2 == 1, nodes, text)
 
 
 class _Parser:
@@ -81,9 +85,9 @@ class _Parser:
             if at in self._closer_of:
                 nodes += self._group(at)
                 at = self._closer_of[at]
-            elif token == "." and following == "/" and starts_name and (nodes or self._starts_name(at)):
+            elif token == "." and following == "/" and starts_name and nodes:
                 at += 1
-            elif token == "**" and starts_name and following in ("", "/", "{", "(", "@("):
+            elif token == "**" and starts_name and following in ("", "/", "{", "@("):
                 self._count_wildcard()
                 _add_globstar(nodes, following)
                 at += following == "/"
@@ -92,11 +96,6 @@ class _Parser:
             at += 1
         return joined(nodes)
 
-    def _starts_name(self, at: int) -> bool:
-        """For the first token of a branch: whether the group around it starts a name."""
-        opener = max((start for start, end in self._closer_of.items() if start < at < end), default=0)
-        return opener == 0 or self._tokens[opener - 1] == "/"
-
     def _add_token(self, nodes: list[Node], token: str, previous: str) -> None:
         after_group = bool(nodes) and isinstance(nodes[-1], Choice)
         if token == "+" and after_group:
@@ -104,7 +103,7 @@ class _Parser:
             nodes[-1:] = Repeat((nodes[-1],), at_least_once=True), optional("+")
         elif token == "?" and after_group and previous == ")":
             nodes[-1] = optional(nodes[-1])
-        elif token == "*" and nodes and isinstance(nodes[-1], Not):
+        elif not token.strip("*") and nodes and isinstance(nodes[-1], Not):
             # `!(_)*` means "does not start with _". Read strictly, it would match every name.
             nodes[-1] = Not((*nodes[-1].body, STAR), nodes[-1].crosses_folders)
         elif token[0] in "*?" or (len(token) > 1 and token[0] in "[{"):
@@ -116,9 +115,13 @@ class _Parser:
             nodes.append(token)
 
     def _count_wildcard(self) -> None:
-        self._wildcards += 1
+        # What is excluded is tried from many places at once.
+        self._spend(3 ** self._open_groups.count("!("))
+
+    def _spend(self, wildcards: int) -> None:
+        self._wildcards += wildcards
         if self._wildcards > MAX_WILDCARDS:
-            raise LookoutError(f"the glob has more than {MAX_WILDCARDS} wildcards and groups; split it into several")
+            raise LookoutError(_TOO_MANY)
 
     def _group(self, at: int) -> Nodes:
         opener, end = self._tokens[at], self._closer_of[at]
@@ -130,6 +133,8 @@ class _Parser:
         if len(self._open_groups) > MAX_DEPTH or self._open_groups.count("!(") > MAX_NEGATION_DEPTH:
             raise LookoutError(f"the glob nests groups more than {MAX_DEPTH} deep, or !() {MAX_NEGATION_DEPTH} deep")
         branches = self._branches(at + 1, end, (",", "|") if opener == "{" else ("|",))
+        if "!(" in self._open_groups:
+            self._spend(len(branches) - 1)
         self._open_groups.pop()
         match opener:
             case "{" if len(branches) == 1:
@@ -175,4 +180,5 @@ def _wildcard(token: str) -> Nodes:
         return (bracket(token),)
     if token[0] == "{":
         return (brace_range(token),)
-    return (STAR if token[0] == "*" else ONE, token.lstrip("*?"))  # What is left is a ( that is never closed.
+    wildcard = STAR if token[0] == "*" else ONE
+    return (wildcard, "(") if token.endswith("(") else (wildcard,)  # A group that is never closed is text.

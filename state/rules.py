@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -18,16 +18,15 @@ from .shell import names_a_command
 __all__ = ["Rule", "RuleSet", "RulesLocation", "load_rules", "locate_rules"]
 
 MAX_RULES = 5000
-MAX_REMINDER_LENGTH = 20_000
-MAX_UNTIL_LENGTH = 1000
+MAX_LENGTHS = {"reminder": 20_000, "until": 1000}
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Rule(msgspec.Struct, frozen=True, dict=True):
     glob: str
-    reminder: Annotated[str, msgspec.Meta(max_length=MAX_REMINDER_LENGTH)]
+    reminder: str
     on: Literal["own", "any"] = "own"
-    until: Annotated[str, msgspec.Meta(max_length=MAX_UNTIL_LENGTH)] | None = None
+    until: str | None = None
 
     @cached_property
     def id(self) -> str:
@@ -94,10 +93,10 @@ def _read_rule(item: Any) -> Rule:
     fields = {key: _read_text(key, item[key]) for key in Rule.__struct_fields__ if item.get(key) is not None}
     if fields.get("on", "own") not in ("own", "any"):
         raise LookoutError('"on" must be "own" or "any"')
-    try:
-        rule = msgspec.convert(fields, Rule)
-    except msgspec.ValidationError as error:
-        raise LookoutError(str(error)) from error
+    for key in ("glob", "reminder"):
+        if key not in fields:
+            raise LookoutError(f'"{key}" is missing')
+    rule = msgspec.convert(fields, Rule)
     parse_glob(rule.glob)
     if rule.until and not names_a_command(rule.until):
         raise LookoutError('"until" must be a command, such as "npm test"')
@@ -107,6 +106,8 @@ def _read_rule(item: Any) -> Rule:
 def _read_text(key: str, value: Any) -> str:
     if not isinstance(value, str) or not value.strip():
         raise LookoutError(f'"{key}" must be a string that is not empty')
+    if key in MAX_LENGTHS and len(value) > MAX_LENGTHS[key]:
+        raise LookoutError(f'"{key}" is longer than the limit of {MAX_LENGTHS[key]} characters')
     if _LONE_SURROGATE.search(value):
         raise LookoutError(f'"{key}" holds half of a \\u surrogate pair')
     return value.strip()

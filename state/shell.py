@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from .shell_programs import changes_no_files, inner_script, program, readings
-from .shell_syntax import split_commands
+from .shell_programs import changes_no_files, inner_script, is_run_of, readings
+from .shell_syntax import Pipeline, split_commands
 
-MAX_LINE_LENGTH = 1_000_000
+MAX_LINE_LENGTH = 128 * 1024  # Linux passes no longer argument to bash.
 _MAX_NESTED_SHELLS = 4
 
 
 class _Run(NamedTuple):
     readings: list[list[str]]
     """The command as written, then what is left as each wrapper is taken off."""
-    pipeline: tuple[int, ...]
-    """Its pipeline in each shell, from the outermost in."""
+    pipeline: Pipeline
     harmless: bool
 
 
@@ -40,39 +39,14 @@ def names_a_command(wanted: str) -> bool:
 
 
 def _is_run_of(run: _Run, wanted: _Run) -> bool:
-    # Without its wrappers, so that "uv run pytest" is met by `pytest` too.
-    name, *arguments = wanted.readings[-1]
-    return any(program(words[0]) == program(name) and _has_arguments(words[1:], arguments) for words in run.readings)
-
-
-def _has_arguments(given: list[str], wanted: list[str]) -> bool:
-    """The wanted words in their order, with only options and their values before or between them."""
-    at = 0
-    given = [_plain(word) for word in given]
-    for word in map(_plain, wanted):
-        if word.startswith("-"):
-            if word not in given:
-                return False
-            continue
-        while at < len(given) and given[at] != word:
-            if not any(skipped.startswith(("-", "+")) for skipped in given[max(at - 1, 0) : at + 1]):
-                return False
-            at += 1
-        if at == len(given):
-            return False
-        at += 1
-    return True
-
-
-def _plain(argument: str) -> str:
-    return argument.removeprefix("./").removesuffix("/")
+    return any(is_run_of(words, wanted.readings[0]) for words in run.readings)
 
 
 @lru_cache(maxsize=256)
 def _wanted_runs(wanted: str) -> list[_Run]:
     runs = [run for run in _walk(wanted, ()) if run.readings]
     # In "cd api && npm test", the agent may get to the folder in another way.
-    return [run for run in runs if program(run.readings[-1][0]) != "cd"] or runs
+    return [run for run in runs if run.readings[0][0] != "cd"] or runs
 
 
 @lru_cache(maxsize=4)  # One line is tried against every open reminder.
@@ -80,13 +54,13 @@ def _runs(line: str) -> list[_Run]:
     return list(_walk(line, ())) if len(line) <= MAX_LINE_LENGTH else []
 
 
-def _walk(line: str, outer: tuple[int, ...]) -> Iterator[_Run]:
+def _walk(line: str, outer: Pipeline, shells: int = 0) -> Iterator[_Run]:
     for command in split_commands(line):
-        pipeline = (*outer, command.pipeline)
+        pipeline = outer + command.pipeline
         unwrapped = readings(command.words)
         script = inner_script(unwrapped[-1], command.script) if unwrapped else None
-        if script is not None and len(outer) < _MAX_NESTED_SHELLS:
-            yield from _walk(script, pipeline)
+        if script is not None and shells < _MAX_NESTED_SHELLS:
+            yield from _walk(script, pipeline, shells + 1)
             yield _Run([], pipeline, not command.writes)
         else:
-            yield _Run(unwrapped, pipeline, not command.writes and changes_no_files(unwrapped[-1] if unwrapped else []))
+            yield _Run(unwrapped, pipeline, not command.writes and changes_no_files(command.words))

@@ -41,8 +41,7 @@ _WRAPPERS = {
     }.items()
     for name in names.split(", ")
 }
-# These also have commands of their own: `pnpm test` is not the program `test`.
-_KEEPS_ITS_NAME = {("pnpm",), ("yarn",)}
+_TASK_RUNNERS = {"make", "gmake", "just", "task", "rake", "mvn", "mvnw", "gradle", "gradlew", "sbt"}
 _HARMLESS = set(
     ": [ [[ test true false exit return echo printf cd pushd popd pwd export unset set wait sleep date "  # noqa: SIM905
     "cat head tail wc grep egrep fgrep rg ls tree stat file du df diff cmp cut tr nl jq which type "
@@ -55,6 +54,41 @@ def program(word: str) -> str:
     """The same for every path to a program, and for every version of Python."""
     name = word.rpartition("/")[2]
     return "python" if _PYTHON.fullmatch(name) else name.partition("@")[0] or name
+
+
+def is_run_of(given: list[str], wanted: list[str]) -> bool:
+    """Whether `given` is the command `wanted`, perhaps with more arguments."""
+    if not _same_program(given[0], wanted[0]):
+        return False
+    arguments, needed = ([_plain_path(word) for word in words[1:]] for words in (given, wanted))
+    if not set(needed) <= set(arguments):
+        return False
+    return program(wanted[0]) in _TASK_RUNNERS or _starts_with(arguments, [w for w in needed if not w.startswith("-")])
+
+
+def _plain_path(word: str) -> str:
+    return word.removeprefix("./").removesuffix("/")
+
+
+def _same_program(given: str, wanted: str) -> bool:
+    if program(given) != program(wanted) or (given == "test" != wanted):  # The shell's own test is no script.
+        return False
+    # `scripts/check` is not `other/check`, but may be called from above or from inside its folder.
+    folders = [reversed([name for name in word.split("/")[:-1] if name.strip(".")]) for word in (given, wanted)]
+    return all(ours == theirs for ours, theirs in zip(*folders, strict=False))
+
+
+def _starts_with(arguments: list[str], needed: list[str]) -> bool:
+    """Options, and the word after each, may come between."""
+    at, after_option = 0, False
+    for word in arguments:
+        is_option = word.startswith(("-", "+"))
+        if at < len(needed) and word == needed[at]:
+            at += 1
+        elif not is_option and not after_option:
+            break
+        after_option = is_option
+    return at == len(needed)
 
 
 def readings(words: list[str]) -> list[list[str]]:

@@ -24,12 +24,14 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^\]]*\])?\+?=")
 _KEYWORDS = {"!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac"}
 _HEADS = {"for", "select", "case", "function"}
 
+# Where a command's pipeline starts, after the same for each group around it.
+Pipeline = tuple[int, ...]
+
 
 class Command(NamedTuple):
     words: list[str]
     """Unquoted, without assignments and redirections."""
-    pipeline: int
-    """The same for the commands of one pipeline."""
+    pipeline: Pipeline
     writes: bool
     """Whether it redirects output to a file."""
     script: list[str]
@@ -43,7 +45,7 @@ def is_assignment(word: str) -> bool:
 def split_commands(line: str) -> list[Command]:
     """In the order in which they start. The body of a function is left out: defining it runs nothing."""
     reader = _Reader(line)
-    reader.read_list(0)
+    reader.read_list(())
     return reader.commands
 
 
@@ -54,40 +56,40 @@ class _Reader:
         self._at = 0
         self._heredocs: list[tuple[str, bool, list[str]]] = []
 
-    def read_list(self, depth: int, closer: str = "") -> None:
+    def read_list(self, outer: Pipeline, closer: str = "") -> None:
         """Reads up to and including `closer`, or to the end."""
-        if depth > _MAX_DEPTH:
+        if len(outer) > _MAX_DEPTH:
             self._at = len(self._text)
-        pipeline, open_cases, in_case_pattern, piped = self._at, 0, False, False
+        pipeline, open_cases, in_case_pattern, piped = (*outer, self._at), 0, False, False
         while self._at < len(self._text):
-            command, keywords, operator = self._read_command(depth, pipeline, closer)
+            command, keywords, operator = self._read_command(pipeline, closer)
             head = command.words[0] if command.words else ""
             open_cases += (head == "case") - keywords.count("esac")
             in_case_pattern = open_cases > 0 and (head == "case" or (in_case_pattern and "esac" not in keywords))
             if in_case_pattern:
                 in_case_pattern = operator != ")"
             elif head == "function" or (operator == "(" and len(command.words) == 1):
-                self._skip_function(depth, operator)
+                self._skip_function(pipeline, operator)
             else:
                 if head not in _HEADS and (command.words or command.writes):
                     self.commands.append(command)
                 if operator == closer != "":
                     return
                 if operator in ("(", "{"):
-                    self.read_list(depth + 1, ")" if operator == "(" else "}")
+                    self.read_list(pipeline, ")" if operator == "(" else "}")
                 in_case_pattern = operator.startswith((";;", ";&"))
             piped = operator in ("|", "|&") or (piped and operator == "\n" and not command.words)
             if not piped and operator not in ("(", "{"):
-                pipeline = self._at
+                pipeline = (*outer, self._at)
 
-    def _skip_function(self, depth: int, operator: str) -> None:
+    def _skip_function(self, pipeline: Pipeline, operator: str) -> None:
         before = len(self.commands)
         while operator != "{" and self._at < len(self._text):
-            operator = self._read_command(depth, 0, "")[2]
-        self.read_list(depth + 1, "}")
+            operator = self._read_command(pipeline, "")[2]
+        self.read_list(pipeline, "}")
         del self.commands[before:]
 
-    def _read_command(self, depth: int, pipeline: int, closer: str) -> tuple[Command, list[str], str]:
+    def _read_command(self, pipeline: Pipeline, closer: str) -> tuple[Command, list[str], str]:
         """A command, the keywords before it and the operator after it."""
         words: list[str] = []
         keywords: list[str] = []
@@ -101,7 +103,7 @@ class _Reader:
                 if words[:1] == ["[["] and words[-1] != "]]":
                     redirection = operator = ""
                 continue
-            start, word = self._at, self._read_word(depth)
+            start, word = self._at, self._read_word(pipeline)
             written = self._text[start : self._at]
             if redirection:
                 writes |= self._redirect(redirection.lstrip("0123456789"), word, script)
@@ -125,7 +127,7 @@ class _Reader:
         elif operator.startswith("<<"):
             self._heredocs.append((target, operator == "<<-", script))
         copies_descriptor = operator == ">&" and (target.isdecimal() or target == "-")
-        return ">" in operator and not copies_descriptor and not target.startswith(("/dev/", "/tmp/"))
+        return ">" in operator and not copies_descriptor and not target.startswith("/dev/")
 
     def _read_heredocs(self) -> None:
         for delimiter, indented, script in self._heredocs:
@@ -139,18 +141,20 @@ class _Reader:
             script.append(self._text[start:end])
         self._heredocs.clear()
 
-    def _read_word(self, depth: int) -> str:
+    def _read_word(self, pipeline: Pipeline) -> str:
         parts, quoted = [], False
         while part := (_QUOTED_PART if quoted else _BARE_PART).match(self._text, self._at):
             self._at = part.end()
+            # A substitution ends before the command around it starts, so it is no part of that pipeline.
+            apart = (*pipeline[:-1], -self._at)
             if part.lastgroup == "quote":
                 quoted = not quoted
             elif part.lastgroup in ("substitution", "process"):
-                self.read_list(depth + 1, ")")
+                self.read_list(apart, ")")
                 parts.append("$()")
             elif part.lastgroup == "backticks":
                 inner = split_commands(part["backticks"])
-                self.commands += (command._replace(pipeline=part.start() + command.pipeline) for command in inner)
+                self.commands += (command._replace(pipeline=apart + command.pipeline) for command in inner)
                 parts.append("$()")
             elif part.lastgroup:
                 parts.append(part[part.lastgroup])
