@@ -1,0 +1,1 @@
+"""Materia: pipelines of child Pis that plan, build, evaluate and checkpoint."""

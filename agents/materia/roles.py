@@ -1,0 +1,106 @@
+"""Runs a role in a child Pi, within the budget."""
+
+import contextlib
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+
+from ..child_pi import Job, Parent, Progress, run_child
+from ..interrupts import uninterrupted
+from ..usage import Amounts, Usage
+from .answers import InvalidAnswer
+from .briefs import correction
+from .cast import Cast, Stop
+from .graph import tools_of
+from .schema import AgentNode, Role, Tools
+
+_Answer = TypeVar("_Answer")
+MOST_ANSWERS = 3
+_TOOLS: dict[Tools, tuple[str, ...]] = {
+    "none": (),
+    "readOnly": ("read", "grep", "find", "ls"),
+    "coding": ("read", "bash", "edit", "write", "file_talk"),
+}
+
+
+def _with_model(parent: Parent, role: Role) -> Parent:
+    if role.model:
+        # Pi's --thinking would override a level that the model's name carries, as in sonnet:high.
+        thinking = None if ":" in role.model else parent.thinking
+        parent = msgspec.structs.replace(parent, provider=role.provider, model=role.model, thinking=thinking)
+    return msgspec.structs.replace(parent, thinking=role.thinking or parent.thinking)
+
+
+def _difference(larger: Amounts, smaller: Amounts) -> Amounts:
+    pairs = zip(msgspec.structs.astuple(larger), msgspec.structs.astuple(smaller), strict=True)
+    return Amounts(*(whole - part for whole, part in pairs))
+
+
+class RoleRun:
+    """One step's conversation."""
+
+    def __init__(self, cast: Cast, node: AgentNode) -> None:
+        self._cast, self._node = cast, node
+        self._role = cast.loadout.roles[node.role]
+        self._parent = _with_model(cast.parent, self._role)
+        self._tools: Tools = tools_of(cast.loadout, cast.state.node, node)
+        self.can_write = self._tools == "coding"
+        self._counted = Usage()
+
+    def ask(self, brief: str) -> str:
+        cast = self._cast
+        if not cast.treasurer.allows_more():
+            raise self._over_budget()
+        job = Job(
+            parent=self._parent,
+            cwd=cast.project.cwd,
+            task=brief,
+            instructions=self._role.system_prompt or "",
+            tools=_TOOLS[self._tools],
+            session=cast.session_file,
+        )
+        self._counted = Usage()
+        with cast.writing() if self.can_write else contextlib.nullcontext():
+            outcome = run_child(job, self._on_progress, self._on_usage)
+            if (used := outcome.usage) != self._counted:  # Responses that arrived while the child was being ended.
+                counted = self._counted
+                self._count(Usage(_difference(used.tokens, counted.tokens), _difference(used.cost, counted.cost)))
+        if outcome.ending == "cancelled":
+            raise KeyboardInterrupt
+        if outcome.ending == "stopped":
+            raise self._over_budget()
+        if outcome.failure:
+            raise Stop(f"The role {self._node.role} failed. {outcome.failure}")
+        return outcome.answer
+
+    def ask_for(self, brief: str, form: str, read: Callable[[str], _Answer]) -> _Answer:
+        """Sends an answer that `read` refuses back to the same conversation."""
+        problem = ""
+        for _ in range(MOST_ANSWERS):
+            answer = self.ask(correction(problem, form) if problem else brief)
+            try:
+                return read(answer)
+            except InvalidAnswer as error:
+                problem = str(error)
+                self._cast.artifacts.log("invalid_answer", node=self._cast.state.node, problem=problem, answer=answer)
+        raise Stop(f"The role {self._node.role} gave no valid answer in {MOST_ANSWERS} tries. {problem}")
+
+    def _over_budget(self) -> Stop:
+        return Stop(f"The budget is used up: {self._cast.treasurer.standing}.", "over budget")
+
+    def _on_progress(self, progress: Progress) -> None:
+        if progress.kind != "text":
+            self._cast.show_progress(progress.text)
+
+    def _on_usage(self, usage: Usage) -> bool:
+        self._count(usage)
+        self._cast.show_progress()
+        return self._cast.treasurer.allows_more()
+
+    def _count(self, usage: Usage) -> None:
+        cast, task = self._cast, self._cast.state.task
+        with uninterrupted():
+            self._counted += usage
+            cast.treasurer.ledger.add(usage, self._node.role, cast.state.node, task.folder, task.attempt)
+            cast.audience.spent(usage, self._node.role, self._parent.provider, self._parent.model)
