@@ -4,7 +4,7 @@ import contextlib
 import os
 from typing import NamedTuple
 
-from ...state import registry, spool
+from ...state import client, registry, spool
 from ...state.errors import LookoutError
 from ...state.git import Git, GitError
 from . import config_hooks, hook_files, neighbours, scripts
@@ -20,12 +20,11 @@ class Removal(NamedTuple):
     error: str | None = None
 
 
-def _warm(root: str) -> None:
-    # Only a head start: the first sync does the same.
-    with contextlib.suppress(Exception):
-        from ...state import client
-
-        client.ask({"op": "sync", "cwd": root})
+def _warm(roots: list[str]) -> None:
+    # Only a head start, so a daemon that fails is not waited for again at each repository.
+    with contextlib.suppress(LookoutError, OSError):
+        for root in roots:
+            client.ask({"op": "sync", "cwd": root})
 
 
 def _install(git: Git, root: str) -> HooksStatus:
@@ -39,7 +38,6 @@ def _install(git: Git, root: str) -> HooksStatus:
                 step()
     except (LookoutError, OSError) as error:
         return failed(root, error)
-    _warm(root)
     return status_of(git, root)
 
 
@@ -49,7 +47,9 @@ def install(folder: str) -> list[HooksStatus]:
     roots = working_trees(git, folder)
     if roots:
         scripts.write_callable_scripts()
-    return [_install(git, root) for root in roots]
+    statuses = [_install(git, root) for root in roots]
+    _warm(roots)
+    return statuses
 
 
 def _remove_from(git: Git, git_dir: str) -> bool:
