@@ -108,6 +108,6 @@ def _act(options: argparse.Namespace, front: "Front", config: str | None) -> int
         command = front.command + (
             f" --materia-config {shlex.quote(config)}" if options.materia_config and config else ""
         )
-        front.result(report.summary(cast, root, command), failed=status != "completed")
+        front.result(report.summary(cast, root, command), status)
         return {"completed": 0, "cancelled": 130}.get(status, 1)
     return 0

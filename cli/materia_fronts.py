@@ -38,10 +38,10 @@ class Terminal:
         with self._spinner or contextlib.nullcontext():
             yield
 
-    def result(self, text: str, failed: bool = False) -> None:
+    def result(self, text: str, status: str = "completed") -> None:
         print(safe_text(text))
-        if failed:
-            print("pi-lookout: the cast did not complete.", file=sys.stderr)
+        if status != "completed":
+            print(f"pi-lookout: the cast did not complete ({status}).", file=sys.stderr)
 
     def tell(self, text: str) -> None:
         with contextlib.suppress(OSError):  # A closed terminal must not keep the cast from saving its state.
@@ -93,8 +93,9 @@ class InPi:
     def watching(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
 
-    def result(self, text: str, failed: bool = False) -> None:
-        self._pi.emit("result", text=safe_text(text), level="error" if failed else "info")
+    def result(self, text: str, status: str = "completed") -> None:
+        level = {"completed": "info", "failed": "error"}.get(status, "warning")
+        self._pi.emit("result", text=safe_text(text), level=level)
 
     def tell(self, text: str) -> None:
         self._pi.emit("message", text=safe_text(text), level="info")

@@ -1,11 +1,10 @@
-import contextlib
 import json
 import os
 import signal
 import threading
-from pathlib import Path
 
 import pytest
+from test_child_pi import has_ended
 
 from support.materia import MESSAGE, PASS, Materia, agent, command, only, plan, reject, write
 from support.model import bash, call, fail, say
@@ -30,14 +29,6 @@ def hold(sandbox):
     hold.reached = threading.Event()
     yield hold
     release.set()
-
-
-def has_ended(pid_file):
-    with contextlib.suppress(ProcessLookupError, FileNotFoundError):
-        pid = int(pid_file.read_text())
-        os.kill(pid, 0)
-        return os.path.isdir("/proc") and ") Z " in Path(f"/proc/{pid}/stat").read_text()
-    return True
 
 
 def test_a_cast_plans_builds_evaluates_and_commits(materia, repo):
@@ -210,7 +201,7 @@ def test_a_failed_edge_to_the_end_is_no_success(materia):
 def test_a_command_times_out_with_all_that_it_started(materia, repo):
     materia.loadout(**only(slow=command("sleep 100 & echo $! > pid; wait", timeoutSeconds=0.5)))
     assert "timed out after 0.5 s" in materia("run", "x", status=1).stdout
-    wait_until(lambda: has_ended(repo / "pid"))
+    wait_until(lambda: has_ended(int((repo / "pid").read_text())))
 
 
 def test_a_command_does_not_outlive_a_killed_cast(materia, repo):
@@ -219,7 +210,7 @@ def test_a_command_does_not_outlive_a_killed_cast(materia, repo):
     wait_until((repo / "pid").exists)
     process.kill()
     process.wait()
-    wait_until(lambda: has_ended(repo / "pid"))
+    wait_until(lambda: has_ended(int((repo / "pid").read_text())))
 
 
 def test_a_projects_commands_need_a_decision(materia, sandbox, repo):

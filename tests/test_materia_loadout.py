@@ -105,6 +105,18 @@ def test_duties_follow_from_names_and_edges_unless_given(load):
     assert duties == ["build", "plan", "build", "evaluate", "build", "checkpoint"]
 
 
+def test_the_bundled_shape_keeps_its_duties_under_other_names(load):
+    nodes = only(
+        a=agent("think", next="b"),
+        b=agent("act", next="c"),
+        c=agent("think", edges={"passed": "d", "failed": "b"}),
+        d=agent("act"),
+    )
+    roles = {"think": {"tools": "readOnly", "systemPrompt": ""}, "act": {"tools": "coding", "systemPrompt": ""}}
+    duties = [duty_of(*item) for item in reachable(load({**nodes, "roles": roles})).items()]
+    assert duties == ["plan", "build", "evaluate", "checkpoint"]
+
+
 def test_the_shipped_schema_is_current(sandbox):
     assert json.loads(sandbox.lookout("materia", "schema").stdout) == json_schema()
 

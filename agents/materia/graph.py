@@ -36,6 +36,25 @@ def duty_of(name: str, node: Node) -> Duty | None:
     return "plan" if re.search(r"\bplan\b|plann", names) else "build"
 
 
+def assign_duties_by_place(loadout: Loadout) -> None:
+    """A pipeline of the bundled shape, which is the only one that pi-materia ran, keeps its duties under any names."""
+    chain = [(name, node) for name, node in reachable(loadout).items() if isinstance(node, AgentNode)]
+    duties = [duty_of(*item) for item in chain]
+    if len(chain) != len(reachable(loadout)) or len(chain) > 4 or duties[1:3] != ["build", "evaluate"]:
+        return
+    (_, first), _, (_, evaluator), *last = chain
+    if _is_open(*chain[0]) and loadout.roles[first.role].tools != "coding":
+        first.duty = "plan"
+    for name, node in last:
+        if duty_of(*chain[0]) == "plan" and _is_open(name, node) and evaluator.after(True) == name:
+            node.duty = "checkpoint"
+
+
+def _is_open(name: str, node: AgentNode) -> bool:
+    """Whether nothing in the loadout says what a node is for."""
+    return not (node.duty or node.edges or node.role in _BUNDLED_DUTIES or name in _BUNDLED_DUTIES)
+
+
 def tools_of(loadout: Loadout, name: str, node: AgentNode) -> Tools:
     tools = loadout.roles[node.role].tools or "none"
     return "readOnly" if tools == "coding" and duty_of(name, node) == "checkpoint" else tools

@@ -73,7 +73,7 @@ def resume_cast(resolved: Resolved, id: str | None, options: Options) -> Artifac
         lock.name_holder(artifacts.id)
         state = artifacts.load()
         project = _project_of(artifacts, state)
-        if state.node == END:
+        if state.is_over:
             raise LookoutError(f"The cast {artifacts.id} has run to its end. There is nothing to resume.")
         if project.root != resolved.project.root:
             raise LookoutError(f"The cast {artifacts.id} belongs to {project.root}. Resume it from there.")
@@ -103,7 +103,7 @@ def _run(cast: Cast) -> None:
     cast.audience.tell(f"Cast {artifacts.id}\n{grid(cast.loadout, cast.state.source, artifacts.folder)}")
     with pulsing(artifacts.folder):
         walk(cast)
-    if cast.state.node == END:
+    if cast.state.is_over:
         approval.unlink(missing_ok=True)
         shutil.rmtree(artifacts.path("snapshots"), ignore_errors=True)
 
@@ -129,7 +129,7 @@ def _latest_unfinished(resolved: Resolved) -> Artifacts:
             state = artifacts.load()
             if _project_of(artifacts, state).root != resolved.project.root:
                 continue
-            if state.node != END:
+            if not state.is_over:
                 return artifacts
             raise LookoutError(f"The latest cast, {artifacts.id}, has run to its end. Name another to resume it.")
     raise LookoutError(f"There is no cast to resume in {resolved.artifact_dir}.")

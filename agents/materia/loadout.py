@@ -11,7 +11,7 @@ import msgspec
 
 from ...state.errors import LookoutError
 from ...state.files import read_user_file
-from .graph import BadKey, check_graph
+from .graph import BadKey, assign_duties_by_place, check_graph
 from .project import Project, find_project
 from .schema import Loadout, Node, Role
 
@@ -62,6 +62,7 @@ def parse_loadout(content: bytes, file: str, project: Project) -> Loadout:
         loadout = msgspec.convert(_merge(_bundled(project), own), Loadout)
         _check_roles(loadout)
         check_graph(loadout)
+        assign_duties_by_place(loadout)
     except json.JSONDecodeError as error:
         raise LookoutError(f"{file}: line {error.lineno}, column {error.colno}: {error.msg}.") from error
     except UnicodeDecodeError as error:

@@ -74,6 +74,10 @@ class CastState(Record):
     remarks: list[str] = []
 
     @property
+    def is_over(self) -> bool:
+        return self.node == END and self.status != "running"
+
+    @property
     def task(self) -> Task:
         """The task in hand: outside the planned ones, the request as a whole."""
         return next((task for task in self.tasks if task.status == "started"), self.whole)

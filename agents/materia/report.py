@@ -8,7 +8,7 @@ from .graph import duty_of, most_attempts, reachable, tools_of
 from .loadout import Resolved
 from .presence import running_cast
 from .records import CastState, Status
-from .schema import END, CommandNode, Loadout, Node
+from .schema import CommandNode, Loadout, Node
 
 
 def _columns(rows: list[list[str]]) -> list[str]:
@@ -87,7 +87,7 @@ def summary(artifacts: Artifacts, root: str, command: str, in_detail: bool = Fal
             lines += [title, *_columns(rows)] if rows else []
     lines += filter(None, [state.problem, *state.remarks])
     lines += [f"Loadout: {safe_line(state.source)}", f"Artifacts: {safe_line(artifacts.folder)}"]
-    if state.node != END and status != "running":
+    if not state.is_over and status != "running":
         raised = " --max-cost USD (or --max-tokens N)" if status == "over budget" else ""
         lines.append(f"Continue at {safe_line(state.node)} with: {command} resume {artifacts.id}{raised}")
     return "\n".join(lines)
