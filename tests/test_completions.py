@@ -8,13 +8,21 @@ import pytest
 from pi_lookout.cli.parser import COMMANDS
 
 BASH = """
-source script
+source ./script
 read -ra COMP_WORDS <<<"$1"
 [[ $1 == *' ' ]] && COMP_WORDS+=('')
 COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) COMP_LINE=$1 COMP_POINT=${#1}
 function=$(complete -p pi-lookout | sed 's/.*-F \\([^ ]*\\).*/\\1/')
 $function 2>/dev/null
 printf '%s\\n' "${COMPREPLY[@]}"
+"""
+# zsh completes only on a terminal.
+ZSH = r"""
+zmodload zsh/zpty
+zpty shell $0 -fi
+zpty -w shell 'fpath=($PWD $fpath); autoload -U compinit; compinit -Du; pi-lookout() { echo "ran"":$*"; exit; }'
+zpty -w shell $'pi-lookout hoo\tunin\t'
+zpty -r shell
 """
 
 
@@ -27,7 +35,7 @@ def write_script(sandbox, shell):
 
 
 def offers(sandbox, shell, line):
-    script = [BASH, "bash", line] if shell == "bash" else [f"source script; complete -C {shlex.quote(line)}"]
+    script = [BASH, "bash", line] if shell == "bash" else [f"source ./script; complete -C {shlex.quote(line)}"]
     output = sandbox.run(installed(shell), "-c", *script).stdout
     return {row.partition("\t")[0].rstrip("/") for row in output.splitlines()}
 
@@ -44,10 +52,10 @@ def test_commands_actions_options_and_paths_complete(sandbox, shell):
     assert "some-file" in offers(sandbox, shell, "pi-lookout animate some")
 
 
-def test_zsh_loads_the_script(sandbox):
+def test_zsh_completes_from_fpath(sandbox):
     write_script(sandbox, "zsh")
-    load = "autoload -U compinit; compinit -Du; source ./script; whence -w $_comps[pi-lookout]"
-    assert sandbox.run(installed("zsh"), "-fec", load).stdout.endswith(": function\n")
+    (sandbox.work / "script").rename(sandbox.work / "_pi-lookout")
+    assert "ran:hooks uninstall" in sandbox.run(installed("zsh"), "-fc", ZSH, installed("zsh"), timeout=60).stdout
 
 
 def test_an_unknown_shell_is_wrong_usage(sandbox):
