@@ -96,3 +96,12 @@ def test_roles_get_notes_and_reminders_that_leave_the_artifacts_out(materia, san
     assert any(note.startswith(f"Git: branch main, at {head[:8]}, clean") for note in first.notes)
     assert "Mind the text" in second.user_text
     assert not [note for note in second.notes if "pi-materia" in note]
+
+
+def test_the_parent_hears_of_a_casts_work_but_not_of_its_artifacts(materia, sandbox, repo):
+    materia.loadout(**only(work=command("echo made > a.txt")))
+    pi = sandbox.pi(repo)
+    pi.prompt()
+    type_in(pi, "run x")
+    notes = "\n".join(pi.prompt()[0].new_notes)
+    assert "a.txt" in notes and "1 uncommitted" in notes and ".pi" not in notes
