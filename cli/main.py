@@ -19,6 +19,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def main() -> int:
+    sys.stdout.reconfigure(errors="backslashreplace")  # pyright: ignore[reportAttributeAccessIssue]
     try:
         status = _run(sys.argv[1:])
         sys.stdout.flush()

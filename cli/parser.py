@@ -11,6 +11,14 @@ COMMANDS = {
     "notes": "print the workspace notes as Pi would get them",
     "status": "show the repositories, reminders and animate files of a folder",
     "daemon": "run, start, stop or ask about the daemon",
+    "hooks": "install, remove or check our git hooks",
+    "service": "install, remove or check the user service",
+    "reminders": "list, check or try the reminder rules",
+    "animate": "give a file a maintainer, by creating its .file_talk marker",
+    "talk": "ask an animate file's maintainer for a change or an answer",
+    "materia": "run, resume or inspect plan-build-evaluate pipelines",
+    "doctor": "find what is wrong, and say how to mend it",
+    "completions": "print a shell completion script",
 }
 
 

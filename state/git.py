@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from .errors import LookoutError
 
 TIMEOUT = 60.0
-# Set by git for its hooks, or by a user for one repository. They would point our commands at the wrong one.
+# Set by git for its hooks, or by a user for one command. They would point ours at the wrong repository or change them.
 _REPOSITORY_VARIABLES = frozenset(
     {
         "GIT_ALTERNATE_OBJECT_DIRECTORIES",
         "GIT_COMMON_DIR",
         "GIT_DIR",
+        "GIT_FLUSH",
         "GIT_GLOB_PATHSPECS",
         "GIT_ICASE_PATHSPECS",
         "GIT_INDEX_FILE",
@@ -82,8 +83,11 @@ def no_answer(folder: str, seconds: float) -> GitError:
     return GitError(f"git has not answered within {seconds:g} s. Run `git status` in {folder} to see what holds it up.")
 
 
+def visible_subfolders(folder: str) -> list[str]:
+    with os.scandir(folder) as entries:
+        return sorted(entry.path for entry in entries if entry.name[0] != "." and entry.is_dir(follow_symlinks=False))
+
+
 def checkouts(folder: str) -> list[str]:
     """The direct children of a folder that hold a `.git` and are not hidden, sorted."""
-    with os.scandir(folder) as entries:
-        children = [entry.path for entry in entries if entry.name[0] != "." and entry.is_dir(follow_symlinks=False)]
-    return sorted(child for child in children if os.path.exists(os.path.join(child, ".git")))
+    return [child for child in visible_subfolders(folder) if os.path.exists(os.path.join(child, ".git"))]

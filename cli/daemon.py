@@ -1,0 +1,69 @@
+"""`pi-lookout daemon`."""
+
+import argparse
+import json
+import sys
+
+from ..state import client, paths
+from ..state.text import counted, safe_line
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    run = actions.add_parser("run", help="run in the foreground")
+    run.add_argument("--replace", action="store_true", help="stop a daemon that is already running")
+    run.add_argument("--detached", action="store_true", help=argparse.SUPPRESS)
+    run.set_defaults(run=_run)
+    start = actions.add_parser("start", help="start in the background, replacing one that is frozen or outdated")
+    start.add_argument("--json", action="store_true", help="print its process id and paths as JSON")
+    start.set_defaults(run=_start)
+    actions.add_parser("stop", help="stop it; the next request starts it again").set_defaults(run=_stop)
+    status = actions.add_parser("status", help="say whether it runs; exits 1 if it does not answer")
+    status.add_argument("--json", action="store_true")
+    status.set_defaults(run=_status)
+    actions.add_parser("once", help="answer one socket request from standard input, with no daemon").set_defaults(
+        run=_once
+    )
+
+
+def _run(options: argparse.Namespace) -> int:
+    from ..daemon.run import run_daemon
+
+    run_daemon(options.replace, options.detached)
+    return 0
+
+
+def _start(options: argparse.Namespace) -> int:
+    pid = client.start_daemon()["pid"]
+    found = {"pid": pid, "socket": paths.socket_file(), "snapshots": paths.state_dir("snapshots")}
+    print(json.dumps(found) if options.json else f"The daemon is running, as process {pid}.")
+    return 0
+
+
+def _stop(_: argparse.Namespace) -> int:
+    pid = client.stop_daemon()
+    print(f"Stopped process {pid}." if pid else "The daemon was not running.")
+    return 0
+
+
+def _status(options: argparse.Namespace) -> int:
+    status = client.daemon_status()
+    if options.json:
+        print(json.dumps(status))
+    elif status["answers"]:
+        print(f"Version {status['version']} is running, as process {status['pid']}.")
+        print(f"{counted(len(status['folders']), 'folder')}, {counted(status['clients'], 'client')} attached.")
+        print(f"Socket: {safe_line(status['socket'])}\nLog: {safe_line(status['log'])}")
+    elif status["pid"]:
+        print(f"Process {status['pid']} does not answer. Run `pi-lookout daemon start` to replace it.")
+    else:
+        print("The daemon is not running. It starts on demand, or with `pi-lookout daemon start`.")
+    return 0 if status["answers"] else 1
+
+
+def _once(_: argparse.Namespace) -> int:
+    from ..daemon.one_shot import answer_once
+    from ..state.protocol import LARGEST_REQUEST
+
+    print(answer_once(sys.stdin.buffer.readline(LARGEST_REQUEST)))
+    return 0

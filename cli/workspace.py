@@ -1,0 +1,48 @@
+"""Gets a folder's state for a command: from the daemon, or directly if none can be had."""
+
+import os
+import sys
+
+from ..state import client
+from ..state.errors import LookoutError
+
+
+def existing_folder(folder: str) -> str:
+    if not os.path.isdir(folder):
+        raise LookoutError(f"{folder} is not a folder.")
+    return os.path.abspath(folder)
+
+
+def sync_directly(request: dict) -> dict:
+    import json
+
+    from ..daemon.one_shot import answer_once
+
+    return json.loads(answer_once(json.dumps({"wait": client.WAIT} | request).encode()))
+
+
+def sync(folder: str, detail: bool = False) -> dict:
+    """The reply to a sync, with its `source`."""
+    request = {"op": "sync", "cwd": existing_folder(folder), "inline": True, "detail": detail}
+    try:
+        return client.ask(request) | {"source": "daemon"}
+    except (LookoutError, OSError) as error:
+        warn(f"{error} Asking git directly.")
+        return sync_directly(request) | {"source": "direct"}
+
+
+def warn(message: str) -> None:
+    from ..state.text import safe_text
+
+    print(f"pi-lookout: {safe_text(message)}", file=sys.stderr)
+
+
+def report_trouble(state: dict) -> int:
+    """Prints what kept the state from being whole, and returns the exit status."""
+    failed = [repo for repo in state["repos"] if "error" in repo]
+    for repo in failed:
+        advice = "" if repo["error"].startswith("git ") else "\nMend it until `git status` works there."
+        warn(f"{repo['root']}: {repo['error']}{advice}")
+    for problem in state["problems"]:
+        warn(problem)
+    return 1 if failed else 0

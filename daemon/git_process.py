@@ -1,0 +1,85 @@
+"""Runs git from the event loop, with no thread and no limit on how many run at once."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+
+from ..state import git as gits
+from ..state.git import Git
+
+# The pipes close an instant before the exit status is there.
+_QUICK_POLLS = 200
+
+
+def spawn(git: Git, folder: str, arguments: tuple[str, ...], stdin: int, stderr: int) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            git.command(folder, *arguments),
+            env=git.environment,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            bufsize=0,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise gits.cannot_start(error) from error
+
+
+def end(process: subprocess.Popen[bytes]) -> None:
+    """Ends git together with any filter that it started."""
+    if process.poll() is None:
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+        # Git may be stuck in the kernel, on a dead mount. Then subprocess reaps it later.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(0.005)
+    for pipe in (process.stdin, process.stdout, process.stderr):
+        if pipe:
+            pipe.close()
+
+
+async def run_git(git: Git, folder: str, *arguments: str) -> bytes:
+    """Git's output. Raises GitError unless it exits 0 in time."""
+    loop = asyncio.get_running_loop()
+    process = spawn(git, folder, arguments, subprocess.DEVNULL, subprocess.PIPE)
+    assert process.stdout and process.stderr
+    output, complaints = bytearray(), bytearray()
+    pipes = {process.stdout.fileno(): output, process.stderr.fileno(): complaints}
+    finished = loop.create_future()
+    deadline = loop.time() + gits.TIMEOUT
+
+    def finish() -> None:
+        if not finished.done():
+            finished.set_result(None)
+
+    def read(pipe: int) -> None:
+        if chunk := os.read(pipe, 1 << 16):
+            pipes[pipe] += chunk
+            return
+        loop.remove_reader(pipe)
+        del pipes[pipe]
+        if not pipes:
+            finish()
+
+    timer = loop.call_at(deadline, finish)
+    for pipe in pipes:
+        loop.add_reader(pipe, read, pipe)
+    try:
+        await finished
+        polls = 0
+        while pipes or process.poll() is None:
+            if pipes or loop.time() >= deadline:
+                raise gits.no_answer(folder, gits.TIMEOUT)
+            polls += 1
+            await asyncio.sleep(0 if polls < _QUICK_POLLS else 0.01)
+    finally:
+        timer.cancel()
+        for pipe in pipes:
+            loop.remove_reader(pipe)
+        end(process)
+    if process.returncode:
+        raise gits.failure(process.returncode, bytes(complaints))
+    return bytes(output)

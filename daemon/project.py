@@ -1,0 +1,70 @@
+"""The settings and reminder rules in force in a workspace, read again whenever their files change."""
+
+import contextlib
+import os
+import time
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+
+from ..state import paths
+from ..state.errors import LookoutError
+from ..state.files import read_user_file, replace_file
+from ..state.notes import shown_path
+from ..state.rules import Rule, RuleSet, RulesLocation, load_rules, locate_rules
+from ..state.settings import Settings, load_settings
+from ..state.text import safe_line
+from .stamps import StampCache, Stamps
+
+
+class Project:
+    def __init__(self, cwd: str, folder: str, agent_dir: str, trusted: bool, previous: "Project | None") -> None:
+        read_at = time.time_ns()
+        self.folder = folder
+        self.problems: list[str] = []
+        self._settings = previous._settings if previous else Settings()
+        try:
+            self._settings = load_settings()
+        except LookoutError as error:
+            self.problems.append(str(error))
+        settings = self._settings.for_folder(cwd)
+        self.features = settings.features
+        self._quiet = self._compile_quiet(settings.quiet)
+
+        location = locate_rules(cwd, agent_dir, trusted)
+        self.rules_file = location.file
+        self.rules = self._load_rules(location) if self.features["reminders"] else RuleSet(location.project)
+        self.rules_by_id = {rule.id: rule for rule in self.rules.rules}
+        self.has_rules_for_any_change = any(rule.on == "any" for rule in self.rules.rules)
+        self._files = Stamps([paths.settings_file(), location.file, *location.depends_on], read_at)
+
+    def changed(self, stamps: StampCache) -> bool:
+        return self._files.changed(stamps)
+
+    def _compile_quiet(self, patterns: list[str]) -> Any:
+        if not patterns:
+            return None
+        from pathspec import GitIgnoreSpec
+
+        try:
+            return GitIgnoreSpec.from_lines(patterns)
+        except ValueError as error:
+            self.problems.append(f"{paths.settings_file()}: quiet: {error}")
+            return None
+
+    def is_quiet(self, path: str) -> bool:
+        return self._quiet is not None and self._quiet.match_file(shown_path(path, self.folder))
+
+    def _load_rules(self, location: RulesLocation) -> RuleSet:
+        """The last good set is kept on disk, so that a broken file and a restart together lose nothing."""
+        rules = load_rules(location)
+        self.problems += map(safe_line, location.problems + rules.problems)
+        with contextlib.suppress(OSError, LookoutError, msgspec.MsgspecError):
+            last_good = os.path.join(paths.state_dir("rules"), sha256(os.fsencode(location.file)).hexdigest()[:24])
+            stored = read_user_file(last_good, 1 << 26)
+            if rules.unreadable:
+                return RuleSet(location.project, msgspec.json.decode(stored or b"[]", type=list[Rule]))
+            if (stored or b"[]") != (encoded := msgspec.json.encode(rules.rules)):
+                replace_file(last_good, encoded)
+        return rules

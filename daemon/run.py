@@ -1,0 +1,149 @@
+"""The daemon's life: one instance for each user, its socket, readiness, and a clean end."""
+
+import asyncio
+import contextlib
+import gc
+import os
+import resource
+import shutil
+import signal
+import socket
+import sys
+from collections.abc import Callable
+
+from ..state import instance, paths
+from ..state.errors import LookoutError
+from ..state.settings import DaemonSettings, load_settings
+from ..state.version import VERSION
+from .log import log
+from .lookout import Lookout
+from .server import Connection
+from .stamps import stamp
+from .upkeep import recheck_while_attached, tend_hourly
+from .watching.watcher import Unwatchable, Watcher
+
+_FIRST_PASSED_DESCRIPTOR = 3
+
+
+def _activated_socket() -> socket.socket | None:
+    ours = os.environ.pop("LISTEN_PID", None) == str(os.getpid())
+    if os.environ.pop("LISTEN_FDS", None) != "1" or not ours:
+        return None
+    os.set_inheritable(_FIRST_PASSED_DESCRIPTOR, False)
+    return socket.socket(fileno=_FIRST_PASSED_DESCRIPTOR)
+
+
+def _bind(path: str) -> socket.socket:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(path)
+    os.chmod(path, 0o600)
+    listener.listen(128)
+    return listener
+
+
+def _notify_ready() -> None:
+    if address := os.environ.pop("NOTIFY_SOCKET", None):
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+            manager.sendto(b"READY=1", "\0" + address[1:] if address[0] == "@" else address)
+
+
+def _make_watcher() -> Watcher | None:
+    try:
+        settings = load_settings().daemon
+    except LookoutError:  # Each workspace reports it.
+        settings = DaemonSettings()
+    if settings.watcher == "none":
+        return None
+    if settings.watcher == "auto" and sys.platform == "linux":
+        from .watching.inotify import InotifyWatcher
+
+        return InotifyWatcher(settings.max_watches)
+    from .watching.portable import PortableWatcher
+
+    return PortableWatcher()
+
+
+class _LockWatch:
+    """Stops a daemon whose runtime folder was cleaned, at logout say. Nobody could reach it any more."""
+
+    def __init__(self, stop: Callable[[str], None]) -> None:
+        self._stop = stop
+        self._lock_file = paths.lock_file()
+
+    def changed(self, path: str, is_folder: bool) -> None:
+        if not os.path.exists(self._lock_file):
+            self._stop("its runtime folder was cleaned")
+
+    def folder_gone(self, prefix: str) -> None:
+        self.changed(prefix, True)
+
+    def events_lost(self) -> None:
+        self.changed("", True)
+
+
+async def _serve(listener: socket.socket, states_dir: str) -> None:
+    loop, stopping, attached = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
+
+    def stop(reason: str) -> None:
+        if not stopping.is_set():
+            log.info("Stopping: {}", reason)
+        stopping.set()
+
+    def connect() -> Connection:
+        attached.set()
+        return Connection(lookout, stop)
+
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        loop.add_signal_handler(number, stop, number.name)
+    loop.set_exception_handler(lambda _, context: log.warning("Traceback: {!r}", context))
+    watcher = _make_watcher()
+    lookout = Lookout(watcher, states_dir)
+    with contextlib.suppress(Unwatchable, OSError):
+        if watcher:
+            watcher.cover(paths.runtime_dir(), (), lock_watch := _LockWatch(stop))
+            watcher.watch(paths.runtime_dir(), lock_watch, "")
+    # Not create_unix_server: from Python 3.13 that removes the socket file, which may be systemd's.
+    server = await loop.create_server(connect, sock=listener, backlog=128)
+    duties = [loop.create_task(tend_hourly(lookout)), loop.create_task(recheck_while_attached(lookout, attached))]
+    _notify_ready()
+    # Collections pause every client, and nearly all that we allocate is freed by its reference count.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+    await stopping.wait()
+    server.close()
+    for duty in duties:
+        duty.cancel()
+    lookout.close()
+    await asyncio.sleep(0)
+    if watcher:
+        watcher.close()
+
+
+def run_daemon(replace: bool, detached: bool) -> None:
+    """Returns when the daemon has been told to stop. `detached`: whoever started it stops reading once it is up."""
+    listener = _activated_socket()
+    with instance.held(replace=replace or listener is not None):
+        os.umask(0o077)
+        os.chdir("/")
+        with contextlib.suppress(ValueError, OSError):
+            hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (8192 if hard < 0 else min(hard, 8192), hard))
+        states_dir, socket_file = os.path.join(paths.runtime_dir(), "states"), paths.socket_file()
+        shutil.rmtree(states_dir, ignore_errors=True)
+        bound = None
+        if not listener:
+            listener = _bind(socket_file)
+            bound = stamp(socket_file)
+        if detached:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+        try:
+            with contextlib.suppress(OSError):  # A full disk must not cost us the daemon.
+                log.open()
+            log.info("Version {} started as process {}", VERSION, os.getpid())
+            asyncio.run(_serve(listener, paths.private_dir(states_dir)))
+        finally:
+            # A socket unit may have taken the path meanwhile.
+            if bound and stamp(socket_file) == bound:
+                os.unlink(socket_file)

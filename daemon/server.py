@@ -1,0 +1,103 @@
+"""The socket: one JSON request a line, answered in order."""
+
+import asyncio
+import os
+import socket
+import struct
+from collections.abc import Callable
+from typing import cast
+
+from ..state import paths
+from ..state.errors import LookoutError
+from ..state.protocol import LARGEST_REQUEST, Request, parse_request
+from ..state.version import VERSION
+from ..state.version import __file__ as _version_file
+from .log import log
+from .lookout import Client, Lookout
+from .stamps import stamp
+from .state_file import encode
+from .tasks import start
+
+_INSTALLED = stamp(_version_file)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isascii() and part.isdigit() and len(part) < 10]
+
+
+def _is_own_user(connection: socket.socket) -> bool:
+    """The folder's mode is the guard. This also holds if someone has opened that up."""
+    if not hasattr(socket, "SO_PEERCRED"):
+        return True
+    return struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1] in (os.getuid(), 0)
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self, lookout: Lookout, stop: Callable[[str], None]) -> None:
+        self._lookout = lookout
+        self._stop = stop
+        self._client = Client()
+        self._received = bytearray()
+        self._answering = False
+        self._ended = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        if not _is_own_user(transport.get_extra_info("socket")):
+            self._transport.abort()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._received.clear()
+        self._lookout.detach(self._client)
+
+    def pause_writing(self) -> None:
+        self._transport.pause_reading()
+
+    def resume_writing(self) -> None:
+        self._transport.resume_reading()
+
+    def eof_received(self) -> bool:
+        self._ended = True
+        if self._received.strip():
+            self.data_received(b"\n")
+        return self._answering
+
+    def data_received(self, data: bytes) -> None:
+        self._received += data
+        if len(self._received) > LARGEST_REQUEST:
+            self._send(encode({"error": f"Bad request: it is over the limit of {LARGEST_REQUEST >> 20} MB."}))
+            self._transport.close()
+        elif not self._answering and b"\n" in data:
+            self._answering = True
+            start(self._answer_all())
+
+    def _send(self, reply: str) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(f"{reply}\n".encode())
+
+    async def _answer_all(self) -> None:
+        while end := self._received.find(b"\n") + 1:
+            line = bytes(self._received[:end])
+            del self._received[:end]
+            try:
+                self._send(await self._answer(parse_request(line)))
+            except LookoutError as error:
+                self._send(encode({"error": str(error)}))
+            except Exception as error:
+                log.exception("A request failed")
+                self._send(encode({"error": f"The daemon failed: {error!r}. See {paths.log_file()}."}))
+            if self._received:
+                await asyncio.sleep(0)
+        self._answering = False
+        if self._ended:
+            self._transport.close()
+
+    async def _answer(self, request: Request) -> str:
+        if request.version and (_numbers(request.version) > _numbers(VERSION) or stamp(_version_file) != _INSTALLED):
+            self._stop("pi-lookout was upgraded")
+            return encode({"error": "The daemon is outdated, and is stopping.", "outdated": True})
+        if request.op == "sync":
+            return await self._lookout.sync(request, self._client)
+        folders = sorted({registration.workspace.cwd for registration in self._lookout.registrations.values()})
+        clients = sum(registration.clients for registration in self._lookout.registrations.values())
+        return encode({"pid": os.getpid(), "version": VERSION, "folders": folders, "clients": clients})

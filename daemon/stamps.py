@@ -1,0 +1,40 @@
+"""Notices changes to single files by stat. That follows links, and needs no watch on a busy folder such as home."""
+
+import os
+import time
+from collections.abc import Iterable
+
+# File times advance in kernel ticks, so a write this close to a read may not show in them.
+CLOCK_SLACK_NS = 20_000_000
+
+Stamp = tuple[int, int, int] | None
+StampCache = dict[str, Stamp]
+
+
+def stamp(path: str) -> Stamp:
+    # Most of these files do not exist, and access() is several times cheaper than a stat that raises.
+    if not os.access(path, os.F_OK):
+        return None
+    try:
+        info = os.stat(path)
+    except OSError:
+        return None
+    return info.st_ctime_ns, info.st_size, info.st_ino
+
+
+class Stamps:
+    """The state of some files that were read no earlier than `read_at`."""
+
+    def __init__(self, paths: Iterable[str], read_at: int) -> None:
+        self._stamps = {path: stamp(path) for path in paths}
+        now = time.time_ns()
+        self._doubtful = any(known and read_at - CLOCK_SLACK_NS < known[0] <= now for known in self._stamps.values())
+
+    def changed(self, cache: StampCache) -> bool:
+        """`cache` lasts for one sync, in which many repositories ask about the same files."""
+        for path, known in self._stamps.items():
+            if path not in cache:
+                cache[path] = stamp(path)
+            if cache[path] != known:
+                return True
+        return self._doubtful

@@ -1,0 +1,85 @@
+"""Looks at files on disk, within a budget, and tells whether two looks saw the same content."""
+
+import hashlib
+import os
+import stat
+from typing import NamedTuple
+
+from .porcelain import ABSENT
+
+LARGEST_READ = 1 << 20
+_MOST_FILES = 2000
+_MOST_BYTES = 16 << 20
+
+
+class Fingerprint(NamedTuple):
+    # The blob id of the raw bytes, ABSENT, or None for a file that was not read.
+    content: str | None
+    signature: str
+
+    def same_as(self, other: "Fingerprint") -> bool:
+        if self.content is not None and other.content is not None:
+            return self.content == other.content
+        return self.signature == other.signature
+
+
+class Look(NamedTuple):
+    mode: int = 0
+    size: int = 0
+    mtime_ns: int = 0
+    ctime_ns: int = 0
+    links: int = 0
+    fingerprint: Fingerprint = Fingerprint(ABSENT, "")
+    has_carriage_return: bool = False
+
+
+_NOTHING = Look()
+
+
+def object_id(hash_name: str, kind: bytes, data: bytes) -> str:
+    return hashlib.new(hash_name, b"%s %d\0%s" % (kind, len(data), data), usedforsecurity=False).hexdigest()
+
+
+class Reader:
+    """One pass over some files. Large files, and all files once the budget is spent, are known by size and time."""
+
+    def __init__(self, hash_name: str = "sha1") -> None:
+        self._hash_name = hash_name
+        self._files_left = _MOST_FILES
+        self._bytes_left = _MOST_BYTES
+
+    def look(self, path: str, known: Fingerprint | None = None, known_at: int = 0) -> Look:
+        """A file that has not been touched since it was `known` is not read again. A folder counts as absent."""
+        try:
+            info = os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return _NOTHING
+        except OSError:
+            return Look(mode=stat.S_IFDIR, fingerprint=Fingerprint(None, "unreadable"))
+        if stat.S_ISDIR(info.st_mode):
+            return Look(mode=info.st_mode)
+        signature = f"{info.st_mtime_ns}:{info.st_size}"
+        data = None
+        if not (known and known.signature == signature and info.st_ctime_ns < known_at):
+            data = self._read(path, info)
+            known = Fingerprint(None if data is None else object_id(self._hash_name, b"blob", data), signature)
+        crlf = data is None or b"\r" in data
+        return Look(info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_nlink, known, crlf)
+
+    def _read(self, path: str, info: os.stat_result) -> bytes | None:
+        if not self._files_left or info.st_size > min(LARGEST_READ, self._bytes_left):
+            return None
+        self._files_left -= 1
+        self._bytes_left -= info.st_size
+        try:
+            if not stat.S_ISREG(info.st_mode):
+                return os.readlink(os.fsencode(path)) if stat.S_ISLNK(info.st_mode) else None
+            # It may have become a FIFO since the stat.
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+            try:
+                data = os.read(descriptor, info.st_size + 1)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return None
+        return data if len(data) == info.st_size else None

@@ -1,0 +1,46 @@
+"""The files of a tree that differ from its last commit, and which of them changed when."""
+
+from typing import NamedTuple
+
+from .contents import Fingerprint
+
+_SHORTEST_LOG = 10_000
+
+
+class DirtyFile(NamedTuple):
+    fingerprint: Fingerprint
+    head_blob: str
+    ctime_ns: int
+    # Differs from the index too, and not through a conflict: git did not put this content there.
+    unstaged: bool
+
+
+class LogPosition(NamedTuple):
+    """How far a reader has followed one log."""
+
+    log: list[str]
+    length: int
+
+
+class DirtyFiles:
+    def __init__(self) -> None:
+        self.files: dict[str, DirtyFile] = {}
+        self.log: list[str] = []
+
+    def apply(self, updates: dict[str, DirtyFile | None]) -> None:
+        if len(self.log) > max(_SHORTEST_LOG, 2 * len(self.files)):
+            self.log = []
+        for path, file in updates.items():
+            if file is None:
+                del self.files[path]
+            else:
+                self.files[path] = file
+        self.log += updates
+
+    @property
+    def position(self) -> LogPosition:
+        return LogPosition(self.log, len(self.log))
+
+    def changed_since(self, position: LogPosition | None) -> set[str] | None:
+        """None if the log no longer reaches back that far."""
+        return set(self.log[position.length :]) if position and position.log is self.log else None

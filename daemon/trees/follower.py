@@ -1,0 +1,188 @@
+"""Follows a watched repository: settles in process what is certain, and says what git must be asked."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Callable
+
+from ...state.git import Git
+from ..tasks import paced
+from ..watching.folders import FolderWatch, lineage, parent_of, topmost
+from ..watching.watcher import Release, Watcher
+from .compare import unstaged_letter
+from .config import Config
+from .contents import Look
+from .git_dir_watch import GitDirWatch
+from .ignore_check import IgnoreCheck
+from .index import GITLINK, Index
+from .rows import Rows
+from .tree import Tree, Work
+
+# Git matches every index entry against every pathspec, so a long list is slower than a full status.
+_MOST_PATHSPECS = 32
+_MOST_FILES_IN_NEW_FOLDER = 2000
+_RULE_FILES = (".gitignore", ".gitattributes", ".gitmodules")
+
+
+class Follower:
+    def __init__(self, tree: Tree, git: Git, config: Config, rows: Rows, watcher: Watcher) -> None:
+        self.config = config
+        self._tree = tree
+        self._rows = rows
+        self._watcher = watcher
+        self._ignore = IgnoreCheck(git, tree.root)
+        self.index = Index(f"{config.dirs.own}/index", hashlib.new(config.hash_name).digest_size)
+        self.folders = FolderWatch(watcher, tree.root, tree, self._prunable)
+        self._git_dirs: dict[str, GitDirWatch] = {}
+        self._uncover: Release | None = None
+        self._undecided: list[str] = []
+        self.marker_folders: set[str] = set()
+
+    def start(self, on_gone: Callable[[], None]) -> None:
+        dirs = self.config.dirs
+        self._uncover = self._watcher.cover(self._tree.root, dirs, self._tree)
+        for folder in set(dirs):
+            self._git_dirs[folder] = GitDirWatch(self._watcher, folder, self._tree, folder == dirs.own, on_gone)
+
+    def close(self) -> None:
+        self._ignore.stop()
+        for folders in (self.folders, *(watch.folders for watch in self._git_dirs.values())):
+            folders.close()
+        if self._uncover:
+            self._uncover()
+
+    async def _prunable(self, folders: list[str]) -> set[str]:
+        ignored = await self._ignore.ignored(folders) or ()
+        return {path async for path in paced(ignored) if not (self.index.entry(path) or self.index.has_beneath(path))}
+
+    def is_submodule(self, folder: str) -> bool:
+        entry = self.index.entry(folder)
+        return entry is not None and entry.mode == GITLINK
+
+    async def absorb(self, work: Work, look: Callable[[str], Look]) -> None:
+        """Updates the watches and the rows. What is left for git ends up in `work.ask` or `work.everything`."""
+        if "" in work.folders:
+            work.git_folders = {(git_dir, "") for git_dir in self._git_dirs}
+        for git_dir, folder in sorted(work.git_folders):
+            await self._git_dirs[git_dir].folders.walk(folder, 0)
+        if work.index:
+            await self._absorb_index(work)
+        self.note_rule_files(work, work.files | work.ask)
+        if not work.folders.isdisjoint(work.ask) or any(folder in self.folders for folder in work.folders):
+            self._ignore.stop()
+        # About where a full status becomes cheaper than our own checks.
+        work.everything |= "" in work.folders or len(work.files) > 1000 + self.index.count // 8
+        await self._check_files(work, work.files, look)
+        async for folder in paced(topmost(work.folders), 20):
+            await self._absorb_folder(work, folder, look)
+
+    def note_rule_files(self, work: Work, paths: set[str]) -> None:
+        for path in paths:
+            if path.endswith(_RULE_FILES) and os.path.basename(path) in _RULE_FILES:
+                work.folders.add(parent_of(path))
+                work.ask.add(parent_of(path))
+
+    async def _absorb_index(self, work: Work) -> None:
+        changes = await self.index.reload()
+        if changes is None:
+            work.folders.add("")
+            return
+        async for path, (old, new) in paced(changes.items()):
+            if old and new and old.mode != GITLINK != new.mode:
+                simple = not work.refs and self.folders.is_open(parent_of(path)) and self._rows.restage(path, old, new)
+                (work.files if simple else work.ask).add(path)
+                continue
+            work.ask.add(path)
+            if new and new.mode == GITLINK:
+                work.folders.add(path)
+            # A folder that was left alone may now hold a tracked file, or stop being a submodule.
+            work.folders.update(up for up in lineage(path) if up in self.folders and not self.folders.is_open(up))
+
+    async def _absorb_folder(self, work: Work, folder: str, look: Callable[[str], Look]) -> None:
+        known = folder in self.folders
+        walk = await self.folders.walk(folder, _MOST_FILES_IN_NEW_FOLDER)
+        self.marker_folders.update(walk.marker_folders)
+        self._undecided += walk.nested
+        if work.everything:
+            return
+        tracked = self.index.entry(folder) or self.index.has_beneath(folder)
+        if walk.files is None or walk.nested or tracked or (known and self._rows.has_untracked_in(folder)):
+            work.ask.add(folder)
+        else:
+            await self._check_files(work, set(walk.files), look)
+
+    async def _check_files(self, work: Work, paths: set[str], look: Callable[[str], Look]) -> None:
+        untracked = []
+        async for path in paced(sorted(paths), 50):
+            if work.everything:
+                return
+            if not self.folders.is_open(parent_of(path)):
+                continue  # The event of its folder covers it.
+            if entry := self.index.entry(path):
+                seen = look(path)
+                # A write through one hard link sends no event for the others.
+                work.everything |= seen.links > 1
+                letter = unstaged_letter(self._tree.root, path, seen, entry, self.index, self.config)
+                if not letter or not self._rows.set_unstaged(path, letter, entry):
+                    work.ask.add(path)
+            elif self.index.has_beneath(path):
+                work.ask.add(path)
+            elif self.config.exact_names and not os.path.lexists(f"{self._tree.root}/{path}"):
+                self._rows.remove_untracked(path)
+            else:
+                untracked.append(path)
+        ignored = await self._ignore.ignored(untracked)
+        if ignored is None:
+            work.ask.update(untracked)
+            return
+        async for path in paced(untracked, 50):
+            if path in ignored:
+                self._rows.remove_untracked(path)
+            else:
+                self._check_untracked(work, path, look(path))
+
+    def _check_untracked(self, work: Work, path: str, seen: Look) -> None:
+        top = self.index.widen(path)
+        if not self.config.exact_names or seen.links > 1 or self._in_sparse_folder(top):
+            work.everything = True
+        elif top != path and self.index.entry(top):
+            work.ask.add(path)
+        elif stat.S_ISREG(seen.mode) or stat.S_ISLNK(seen.mode):
+            self._rows.add_untracked(path, path if top == path or self.config.lists_all_untracked else top + "/")
+        else:
+            self._rows.remove_untracked(path)
+
+    def _in_sparse_folder(self, path: str) -> bool:
+        return "/" in path and self.index.entry(parent_of(path) + "/") is not None
+
+    def pathspecs(self, paths: set[str], all_staged: bool) -> list[str] | None:
+        """What to limit a status to, so that it says of `paths` what a full one would. None calls for a full one."""
+        if paths or all_staged:
+            paths = paths | self._rows.to_ask_with(all_staged)
+        if not paths:
+            return []
+        if "" in paths or len(paths) > 100 * _MOST_PATHSPECS or self.config.finds_copies or not self.config.exact_names:
+            return None
+        tops = {self._rows.folder_row_above(path) or path for path in (path.rstrip("/") for path in paths)}
+        tops = set(topmost(set(map(self.index.widen, tops))))
+        if any(map(self._in_sparse_folder, tops)):
+            return None
+        # Many files in few folders are asked about by folder.
+        while len(tops) > _MOST_PATHSPECS:
+            deepest = max(top.count("/") for top in tops)
+            tops = set(topmost({parent_of(top) if top.count("/") == deepest else top for top in tops}))
+        return None if "" in tops else sorted(tops)
+
+    async def enter_false_repositories(self) -> set[str]:
+        """After a status: watches inside each folder whose .git did not make it a repository, and returns those."""
+        undecided, self._undecided = self._undecided, []
+        entered = {
+            folder
+            for folder in undecided
+            if folder + "/" not in self._rows.row_of_untracked and not self.is_submodule(folder)
+        }
+        for folder in entered:
+            walk = await self.folders.walk(folder, 0, enter=True)
+            self.marker_folders.update(walk.marker_folders)
+            self._undecided += walk.nested
+        return entered

@@ -1,0 +1,36 @@
+"""One tree for each folder and git set-up, shared by all who hold it and closed when the last lets go."""
+
+from collections.abc import Callable, Hashable, Iterator
+
+from ...state.git import Git
+from ..watching.watcher import Watcher
+from .plain_folder import PlainFolder
+from .repository import Repository
+from .tree import Tree
+
+
+class Pool:
+    def __init__(self, watcher: Watcher | None) -> None:
+        self.watcher = watcher
+        self._trees: dict[Hashable, Tree] = {}
+        self._keys: dict[Tree, Hashable] = {}
+
+    def hold(self, root: str, git: Git | None, listener: Callable[[], None]) -> Tree:
+        """Without `git`, a plain folder. `listener` is called after each refresh."""
+        key = root, git and git.identity
+        tree = self._trees.get(key)
+        if tree is None or not tree.in_place():
+            tree = Repository(root, git, self.watcher, self) if git else PlainFolder(root, self.watcher)
+            self._trees[key], self._keys[tree] = tree, key
+        tree.listeners.add(listener)
+        return tree
+
+    def release(self, tree: Tree, listener: Callable[[], None]) -> None:
+        tree.listeners.discard(listener)
+        if not tree.listeners and tree in self._keys:
+            if self._trees.get(key := self._keys.pop(tree)) is tree:
+                del self._trees[key]
+            tree.close()
+
+    def __iter__(self) -> Iterator[Tree]:
+        return iter(list(self._trees.values()))

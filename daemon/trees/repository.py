@@ -1,0 +1,276 @@
+"""One git repository's summary, kept equal to `git status` by the cheapest step that is certain to be right."""
+
+import asyncio
+import heapq
+import os
+import time
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from ...state import reflog
+from ...state.git import Git, GitError
+from ...state.markers import MARKER_FOLDER
+from ...state.records import Summary
+from ..git_process import run_git
+from ..stamps import StampCache
+from ..tasks import paced
+from ..watching.folders import lineage
+from ..watching.watcher import Unwatchable, Watcher
+from .config import Config, read_config
+from .contents import Look, Reader, object_id
+from .dirty_files import DirtyFile
+from .follower import Follower
+from .index import GITLINK
+from .markers import marker_folders
+from .operation import InProgress, read_operation
+from .porcelain import ABSENT, Head, Status, list_untracked_folders, literal, read_status, read_tree_diff
+from .rows import Rows
+from .submodules import Repositories, Submodules
+from .tree import Snapshot, Tree, Work
+
+_CONFLICTS_LISTED = 100
+_STASHES_REMEMBERED = 5
+_DIFFS_REMEMBERED = 12
+_LARGEST_DIFF_REMEMBERED = 2000
+
+
+def is_too_wide(folder: str, home: str) -> bool:
+    """Home, or a folder above it. These are never walked."""
+    return folder == "/" or f"{os.path.realpath(home)}/".startswith(folder + "/")
+
+
+class Repository(Tree):
+    def __init__(self, root: str, git: Git, watcher: Watcher | None, pool: Repositories) -> None:
+        self._too_wide = is_too_wide(root, git.environment.get("HOME", "/"))
+        super().__init__(root, None if self._too_wide else watcher)
+        if self._too_wide:
+            self.why_unwatched = "A home folder is too large to watch."
+        self.git = git
+        self.config: Config | None = None
+        self.status_seconds = 0.0
+        self._status_count = 0
+        self._submodules = Submodules(self, git, pool)
+        self._rows = Rows()
+        self._head = Head()
+        self._follower: Follower | None = None
+        self._diffs: dict[tuple[str | None, str | None], dict[str, tuple[str, str]]] = {}
+        self._in_progress = InProgress()
+
+    def follows(self, path: str) -> bool:
+        return path in self.dirty.files or bool(self._follower and self._follower.index.entry(path))
+
+    def poll(self, stamps: StampCache) -> bool:
+        if self.config and (self.config.unwatched_files if self._watching else self.config.files).changed(stamps):
+            self._due().config = True
+        if self.submodules and self._submodules.poll(stamps):
+            self._due()
+        return super().poll(stamps)
+
+    async def _refresh(self, work: Work) -> None:
+        if work.config or not self.config or self.error or (work.refs and self.config.follows_branch):
+            await self._reload_config(work)
+        looks, reader = {}, Reader(self.hash_name)
+
+        def look(path: str) -> Look:
+            if path not in looks:
+                known = None if path in work.files else self.dirty.files.get(path)
+                looks[path] = reader.look(f"{self.root}/{path}", known and known.fingerprint, self._refreshed_at)
+            return looks[path]
+
+        # The first answer comes from a plain status, so that nobody waits for the watches.
+        first = self.snapshot is None or self.error is not None
+        try:
+            if not first and self._should_start_watching():
+                self._start_watching(work)
+            found = await self._refresh_watched(self._follower, work, look) if self._follower else None
+        except Unwatchable as reason:
+            self._give_up_watching(reason)
+            found = None
+        if found is None:
+            work.everything, work.folders = True, {""}
+            found = await self._refresh_unwatched()
+        await self._conclude(work, look, found)
+        if self._should_start_watching():
+            self.pending()
+
+    async def _reload_config(self, work: Work) -> None:
+        old = self.config
+        self.config = await read_config(self.git, self.root, old.dirs if old and not self.error else None)
+        self.hash_name = self.config.hash_name
+        work.refs = True
+        if self._follower:
+            self._follower.config = self.config
+        if not old or old.signature != self.config.signature:
+            work.folders.add("")
+
+    def _start_watching(self, work: Work) -> None:
+        assert self.config and self._watcher
+        self._follower = Follower(self, self.git, self.config, self._rows, self._watcher)
+        self._follower.start(self._retire)
+        self._watching, self.why_unwatched = True, None
+        work.index = True
+        work.folders.add("")
+
+    def _stop_watching(self) -> None:
+        if self._follower:
+            self._follower.close()
+        self._follower, self._watching = None, False
+        self._submodules.keep(set())
+
+    async def _refresh_unwatched(self) -> set[str]:
+        """Returns the marker folders."""
+        ignored = [] if self._too_wide else ["--ignored=matching"]
+        status, tracked = await asyncio.gather(
+            self._status(None, True, *ignored),
+            run_git(self.git, self.root, "ls-files", "-z", "--", f"*{MARKER_FOLDER}/*"),
+        )
+        await self._rows.replace(status, None)
+        self._head = status.head
+        self._status_count += 1
+        return marker_folders([*os.fsdecode(tracked).split("\0"), *status.ignored, *self._rows.row_of_untracked])
+
+    async def _refresh_watched(self, follower: Follower, work: Work, look: Callable[[str], Look]) -> set[str]:
+        """Returns the marker folders that may have changed."""
+        await follower.absorb(work, look)
+        if "" in work.folders and follower.config.files.changed({}):
+            # It may have changed before there was a watch to say so.
+            self.pending().config = True
+        if work.folders or work.index:
+            self._submodules.keep(set(filter(follower.is_submodule, follower.folders.nested)))
+        if self.submodules:
+            work.ask |= await self._submodules.catch_up()
+        ask, refs, everything = work.ask, work.refs, work.everything
+        while ask or refs or everything:
+            pathspecs = None if everything else follower.pathspecs(ask, refs)
+            ask = await self._ask_git(follower, pathspecs, refs or everything)
+            ask |= await follower.enter_false_repositories()
+            refs = everything = False
+        found, follower.marker_folders = follower.marker_folders, set()
+        return found | marker_folders(work.files)
+
+    async def _ask_git(self, follower: Follower, pathspecs: list[str] | None, refs: bool) -> set[str]:
+        """Returns the paths that the answer has put in doubt."""
+        assert self._watcher
+        had_intended = self._rows.has_intended
+        status = await self._status(pathspecs, refs)
+        await self._rows.replace(status, pathspecs)
+        self._status_count += 1
+        old = self._head
+        self._head = status.head if refs else status.head._replace(ahead=old.ahead, behind=old.behind)
+
+        # Git may have seen a state that lay between two of our refreshes, and that no comparison of them would show.
+        if barrier := self._watcher.barrier([self.root]):
+            await barrier
+        if self._work and (self._work.refs or self._work.index):
+            self._work.everything |= pathspecs is None
+            self._work.ask.update(pathspecs or ())
+        self._submodules.doubt_stirred()
+
+        if pathspecs is None:
+            return set()
+        doubtful = self._rows.to_ask_with(False) if self._rows.has_intended and not had_intended else set()
+        if old.commit != self._head.commit:
+            try:
+                doubtful.update(await self.diff(old.commit, self._head.commit))
+            except GitError:
+                return {""}
+        covered = set(pathspecs)
+        doubtful = {path async for path in paced(doubtful, 1000) if covered.isdisjoint(lineage(path))}
+        return {""} if ".gitmodules" in doubtful else doubtful
+
+    async def _status(self, pathspecs: list[str] | None, count_ahead: bool, *options: str) -> Status:
+        assert self.config
+        untracked = "all" if self.config.lists_all_untracked else "normal"
+        # Uncounted files are still listed, for reminders, unless that means walking a home folder.
+        if pathspecs == [] or (self._too_wide and not self.config.counts_untracked):
+            untracked = "no"
+        options += (f"--untracked-files={untracked}", "--ahead-behind" if count_ahead else "--no-ahead-behind")
+        if pathspecs is not None:
+            options += (*literal(pathspecs or [".git"]),)  # .git matches nothing, and leaves only the branch.
+        started = time.monotonic()
+        status = await read_status(self.git, self.root, *options)
+        if untracked == "normal" and not self._too_wide:
+            await list_untracked_folders(self.git, self.root, status)
+        if pathspecs is None:
+            self.status_seconds = time.monotonic() - started
+        return status
+
+    async def _conclude(self, work: Work, look: Callable[[str], Look], found_markers: set[str]) -> None:
+        assert self.config
+        rows, head, old = self._rows, self._head, self.snapshot or Snapshot()
+        mark, stashes = old.reflog_mark, old.stashes
+        moved = work.refs or work.everything or not old.summary or old.summary.head != head.commit
+        if moved:
+            recent = await self.reflog("HEAD", 16 * 1024)
+            mark = next((entry.mark for entry in recent if entry.commit == head.commit), "")
+            stashes = tuple(entry.commit for entry in islice(await self.reflog("refs/stash"), _STASHES_REMEMBERED))
+        if moved or work.operation:
+            own = self.config.dirs.own
+            self._in_progress = await read_operation(self.git, self.root, own, self.config.reftable, head.branch)
+        updates = await self._dirty_updates(work, look)
+
+        count = len(rows.tracked) + (len(rows.untracked) if self.config.counts_untracked else 0)
+        conflicts = tuple(heapq.nsmallest(_CONFLICTS_LISTED, rows.conflicts)) if rows.conflicts else ()
+        summary = Summary(
+            self.root, head.branch, head.commit, *head[2:], count, *self._in_progress, conflicts, len(rows.conflicts)
+        )
+        snapshot, markers = Snapshot(summary, mark, stashes), self.markers.files
+        self.dirty.apply(updates)
+        self.markers.rescan(found_markers, work.folders)
+        if updates or snapshot != old or self.error or markers is not self.markers.files:
+            self.snapshot, self.error = snapshot, None
+            self.version += 1
+
+    async def _dirty_updates(self, work: Work, look: Callable[[str], Look]) -> dict[str, DirtyFile | None]:
+        rows, known = self._rows, self.dirty.files
+        paths = rows.touched | work.files
+        if work.folders or work.everything:
+            prefixes = ("",) if work.everything else tuple(folder + "/" for folder in work.folders)
+            paths.update([path async for path in paced(known, 2000) if path.startswith(prefixes)])
+        updates: dict[str, DirtyFile | None] = {}
+        async for path in paced(paths):
+            row, renamed = rows.tracked.get(path), rows.renamed_from.get(path)
+            untracked = path in rows.row_of_untracked and not path.endswith("/")
+            file = None
+            if untracked or renamed or (row and row.head_mode != GITLINK):
+                seen = look(path)
+                in_head = renamed or (row if row and not row.origin else None)
+                unstaged = untracked or bool(row and row.unstaged not in ".U")
+                file = DirtyFile(seen.fingerprint, in_head.head_blob if in_head else ABSENT, seen.ctime_ns, unstaged)
+            if file != known.get(path):
+                updates[path] = file
+        rows.touched = set()
+        return updates
+
+    async def reflog(self, ref: str, *tail: int) -> Iterator[reflog.Entry]:
+        assert self.config
+        if not self.config.reftable:
+            return reflog.read_file(self.config.dirs.own if ref == "HEAD" else self.config.dirs.common, ref, *tail)
+        try:
+            return reflog.parse_log(await run_git(self.git, self.root, *reflog.log_arguments(ref)))
+        except GitError:  # The ref does not exist.
+            return iter(())
+
+    async def diff(self, old: str | None, new: str | None) -> dict[str, tuple[str, str]]:
+        """The old and new blob of each path that differs between two commits. None is the empty tree."""
+        if (old, new) in self._diffs:
+            return self._diffs[old, new]
+        empty = object_id(self.hash_name, b"tree", b"")
+        diff = await read_tree_diff(self.git, self.root, old or empty, new or empty)
+        if len(diff) <= _LARGEST_DIFF_REMEMBERED:
+            self._diffs = dict(list(self._diffs.items())[1 - _DIFFS_REMEMBERED :]) | {(old, new): diff}
+        return diff
+
+    async def verify(self) -> None:
+        """Catches the writes that send no event: through a memory map, or a hard link outside the tree."""
+        if not self._watching or self._work or self.busy_since:
+            return
+        before = self.event_count, self._status_count
+        status = await self._status(None, False)
+        undisturbed = before == (self.event_count, self._status_count)
+        if undisturbed and (status.rows, status.untracked) != (self._rows.tracked, self._rows.untracked):
+            self.events_lost()
+
+    @property
+    def state_for_superproject(self) -> object:
+        return self._status_count, bool(self._rows.tracked), bool(self._rows.untracked), self.error, self.retired

@@ -1,0 +1,118 @@
+"""The rows that a full `git status` would print, patched as parts of the tree change."""
+
+from ..tasks import paced
+from ..watching.folders import lineage
+from .index import Entry
+from .porcelain import Row, Status
+
+# Rows that git may pair into a rename.
+_PAIRABLE = "ADRC"
+
+
+class Rows:
+    def __init__(self) -> None:
+        self.tracked: dict[str, Row] = {}
+        self.untracked: dict[str, set[str]] = {}
+        self.row_of_untracked: dict[str, str] = {}
+        self.renamed_from: dict[str, Row] = {}
+        self.conflicts: set[str] = set()
+        self._intended: set[str] = set()
+        # Paths whose row has changed since the caller last emptied this.
+        self.touched: set[str] = set()
+
+    def _set(self, path: str, row: Row | None) -> None:
+        old = self.tracked.get(path)
+        if row == old:
+            return
+        self.touched.add(path)
+        if old:
+            del self.tracked[path]
+            self.conflicts.discard(path)
+            self._intended.discard(path)
+            if old.origin:
+                self.touched.add(old.origin)
+                if self.renamed_from.get(old.origin) is old:
+                    del self.renamed_from[old.origin]
+        if row:
+            self.tracked[path] = row
+            if row.conflicted:
+                self.conflicts.add(path)
+            if row.unstaged in "ARC":
+                self._intended.add(path)
+            if row.origin:
+                self.renamed_from[row.origin] = row
+                self.touched.add(row.origin)
+
+    def _set_letters(self, path: str, row: Row) -> None:
+        self._set(path, None if row.staged == row.unstaged == "." else row)
+
+    def set_unstaged(self, path: str, letter: str, entry: Entry) -> bool:
+        """False if only git can tell: a deleted file may pair with one that is intended to be added."""
+        row = self.tracked.get(path) or Row(".", ".", entry.mode, entry.blob)
+        if self._intended and ("D" in (letter, row.unstaged) or path in self.renamed_from):
+            return False
+        self._set_letters(path, row._replace(unstaged=letter))
+        return True
+
+    def restage(self, path: str, old: Entry, new: Entry) -> bool:
+        """Follows a changed index entry. False if only git can tell."""
+        row = self.tracked.get(path) or Row(".", ".", old.mode, old.blob)
+        if self._intended or row.staged not in ".M" or not (old.plain and new.plain) or old.mode >> 9 != new.mode >> 9:
+            return False
+        same = (new.mode, new.blob) == (row.head_mode, row.head_blob)
+        self._set_letters(path, row._replace(staged="." if same else "M"))
+        return True
+
+    def add_untracked(self, file: str, row: str) -> None:
+        if self.row_of_untracked.get(file) != row:
+            self.remove_untracked(file)
+            self.untracked.setdefault(row, set()).add(file)
+            self.row_of_untracked[file] = row
+            self.touched.add(file)
+
+    def remove_untracked(self, file: str) -> None:
+        if row := self.row_of_untracked.pop(file, None):
+            self.untracked[row].discard(file)
+            if not self.untracked[row]:
+                del self.untracked[row]
+            self.touched.add(file)
+
+    def has_untracked_in(self, folder: str) -> bool:
+        prefix = folder + "/"
+        return any(file.startswith(prefix) for file in self.row_of_untracked)
+
+    def folder_row_above(self, path: str) -> str | None:
+        return next((folder for folder in lineage(path) if folder + "/" in self.untracked), None)
+
+    def to_ask_with(self, all_staged: bool) -> set[str]:
+        """The paths that a limited status must include to pair renames as a full one does."""
+        paths = set(self.renamed_from)
+        for path, row in self.tracked.items():
+            pairable = row.staged in _PAIRABLE or (self._intended and row.unstaged in _PAIRABLE)
+            if pairable or (all_staged and row.staged != "."):
+                paths.add(path)
+        return paths
+
+    @property
+    def has_intended(self) -> bool:
+        return bool(self._intended)
+
+    async def replace(self, status: Status, pathspecs: list[str] | None) -> None:
+        """Takes git's word for everything under `pathspecs`, or for the whole tree."""
+        prefixes = ("",) if pathspecs is None else tuple(path + "/" for path in pathspecs)
+        async for path in paced(list(self.tracked), 2000):
+            if path not in status.rows and f"{path}/".startswith(prefixes):
+                self._set(path, None)
+        async for path, row in paced(status.rows.items(), 1000):
+            self._set(path, row)
+        async for name, files in paced(list(self.untracked.items()), 1000):
+            if f"{name}/".startswith(prefixes):
+                async for file in paced(files.difference(status.untracked.get(name, ())), 1000):
+                    self.remove_untracked(file)
+                if not files:
+                    self.untracked.pop(name, None)
+        pairs = ((file, name) for name, files in status.untracked.items() for file in files)
+        async for file, name in paced(pairs, 1000):
+            self.add_untracked(file, name)
+        for name in status.untracked.keys() - self.untracked.keys():
+            self.untracked[name] = set()

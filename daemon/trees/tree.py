@@ -1,0 +1,221 @@
+"""What repositories and plain folders share: collecting events, and when to refresh."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ...state.errors import LookoutError
+from ...state.records import Summary
+from ..log import log
+from ..stamps import CLOCK_SLACK_NS, StampCache
+from ..tasks import start
+from ..watching.folders import parent_of
+from ..watching.watcher import Watcher
+from .dirty_files import DirtyFiles
+from .markers import Markers
+
+_QUIET_PERIOD = 0.03
+_LONGEST_DELAY = 0.25
+_RETRY_WATCHING_AFTER = 300.0
+# Past this, remembering each event costs more than looking at everything again.
+_MOST_EVENTS = 100_000
+
+
+class Snapshot(NamedTuple):
+    summary: Summary | None = None
+    reflog_mark: str = ""
+    stashes: tuple[str, ...] = ()
+
+
+class Work:
+    """What has happened since the last refresh began. Paths are relative to the root, which is ""."""
+
+    refs = index = operation = config = False
+    # Nothing that is known of the files can be relied on.
+    everything = False
+
+    def __init__(self) -> None:
+        self.files: set[str] = set()
+        self.folders: set[str] = set()
+        # Paths on which only git's own word will do.
+        self.ask: set[str] = set()
+        self.git_folders: set[tuple[str, str]] = set()
+
+
+def _identity(root: str) -> tuple[int, int] | None:
+    try:
+        info = os.stat(root)
+    except OSError:
+        return None
+    return info.st_dev, info.st_ino
+
+
+class Tree:
+    """`snapshot`, `dirty`, `markers` and `error` change together, at the end of a refresh."""
+
+    hash_name = "sha1"
+
+    def __init__(self, root: str, watcher: Watcher | None) -> None:
+        self.root = root
+        self.snapshot: Snapshot | None = None
+        self.dirty = DirtyFiles()
+        self.markers = Markers(root)
+        self.error: str | None = None
+        self.version = 0
+        self.submodules: dict[str, Tree] = {}
+        self.why_unwatched: str | None = None
+        # It is gone from its place, or another has taken that place.
+        self.retired = False
+        self.busy_since: float | None = None
+        self.event_count = 0
+        self.listeners: set[Callable[[], None]] = set()
+        self._watcher = watcher
+        self._watching = False
+        self._watch_again_at = 0.0
+        self._identity = _identity(root)
+        self._loop = asyncio.get_running_loop()
+        self._work: Work | None = None
+        self._lock = asyncio.Lock()
+        self._queued: asyncio.Task[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._rest_until = 0.0
+        self._refreshed_at = 0
+
+    async def _refresh(self, work: Work) -> None:
+        raise NotImplementedError
+
+    def _stop_watching(self) -> None:
+        raise NotImplementedError
+
+    def follows(self, path: str) -> bool:
+        """Whether a change to this file would show in `dirty`."""
+        raise NotImplementedError
+
+    @property
+    def state_for_superproject(self) -> object:
+        """While this stays equal, so does this tree's row in a repository that has it as a submodule."""
+        raise NotImplementedError
+
+    def pending(self) -> Work:
+        """The work for the next refresh, which follows soon even if nobody asks."""
+        self.event_count += 1
+        if self._timer is None and not self.retired:
+            self._timer = self._loop.call_later(_QUIET_PERIOD, self._on_quiet, self.event_count, self._loop.time())
+        return self._due()
+
+    def _due(self) -> Work:
+        if self._work is None:
+            self._work = Work()
+        return self._work
+
+    def _on_quiet(self, events_before: int, since: float) -> None:
+        now = self._loop.time()
+        stirring = self.event_count != events_before and now < since + _LONGEST_DELAY
+        if self._work and (stirring or now < self._rest_until):
+            self._timer = self._loop.call_later(_QUIET_PERIOD, self._on_quiet, self.event_count, since)
+            return
+        self._timer = None
+        if self._work:
+            self.catch_up()
+
+    def changed(self, path: str, is_folder: bool) -> None:
+        if ".git" in path:
+            holder, found, inner = f"/{path}/".partition("/.git/")
+            if found and not holder:
+                return self._retire()
+            if found and inner not in ("", "HEAD/", "objects/", "refs/"):
+                return None
+            if found:
+                path, is_folder = holder[1:], True
+                self.pending().ask.add(path)
+        work = self.pending()
+        (work.folders if is_folder else work.files).add(path)
+        if len(work.files) > _MOST_EVENTS:
+            work.files.clear()
+            self.events_lost()
+        return None
+
+    def folder_gone(self, prefix: str) -> None:
+        if prefix:
+            self.changed(parent_of(prefix), True)
+        else:
+            self._retire()
+
+    def events_lost(self) -> None:
+        work = self.pending()
+        work.everything = work.config = work.index = True
+        work.folders.add("")
+
+    def _retire(self) -> None:
+        if not self.retired:
+            self.retired = True
+            self._loop.call_soon(self._notify)
+
+    def in_place(self) -> bool:
+        """Renaming a folder above the root sends no event."""
+        if _identity(self.root) != self._identity:
+            self._retire()
+        return not self.retired
+
+    def poll(self, stamps: StampCache) -> bool:
+        """Adds the work that no event announces. Returns whether a sync has to wait."""
+        if not self._watching or self.error:
+            self._due().everything = True
+        return self._work is not None or self.busy_since is not None
+
+    def catch_up(self) -> asyncio.Task[None] | None:
+        """Does the pending work. Syncs that arrive during a refresh share the next one."""
+        if self._queued:
+            return self._queued
+        busy = self._lock.locked()
+        task = start(self._run())
+        if busy:
+            self._queued = task
+        return task
+
+    async def _run(self) -> None:
+        async with self._lock:
+            self._queued = None
+            work, self._work = self._work, None
+            if work is None or self.retired:
+                return
+            started, self.busy_since = time.time_ns(), self._loop.time()
+            try:
+                await self._refresh(work)
+                self._refreshed_at = started - CLOCK_SLACK_NS
+            except Exception as error:
+                if not isinstance(error, LookoutError | OSError):
+                    log.exception("Refreshing {!r} failed", self.root)
+                self._stop_watching()
+                self.version += self.error != str(error)
+                self.error = str(error)
+            finally:
+                if work.everything:
+                    self._rest_until = 2 * self._loop.time() - self.busy_since
+                self.busy_since = None
+                if self.retired:
+                    self._stop_watching()
+        self._notify()
+
+    def _notify(self) -> None:
+        for listener in list(self.listeners):
+            listener()
+
+    def _should_start_watching(self) -> bool:
+        return bool(self._watcher) and not self._watching and self._loop.time() >= self._watch_again_at
+
+    def _give_up_watching(self, reason: Exception) -> None:
+        self._stop_watching()
+        self._watch_again_at = self._loop.time() + _RETRY_WATCHING_AFTER
+        if self.why_unwatched != str(reason):
+            log.warning("Not watching {!r}: {}", self.root, reason)
+        self.why_unwatched = str(reason)
+
+    def close(self) -> None:
+        self.retired = True
+        if self._timer:
+            self._timer.cancel()
+        if self.busy_since is None:
+            self._stop_watching()

@@ -1,0 +1,68 @@
+"""Slow background duties: keeping hooked repositories warm, checking for silent writes, and expiry."""
+
+import asyncio
+import contextlib
+import os
+import time
+
+from ..state import paths, registry, spool
+from ..state.errors import LookoutError
+from ..state.protocol import Request
+from .log import log
+from .lookout import Client, Lookout
+from .trees.repository import Repository
+from .workspace import with_submodules
+
+_HOUR = 3600
+_UNUSED_AFTER = 24 * _HOUR
+_EXPIRES_AFTER = 30 * 24 * _HOUR
+_MOST_STORED_BYTES = 256 << 20
+_SHORTEST_RECHECK_PAUSE = 15.0
+# git uses several cores for a status, so this keeps rechecks within 1% of one.
+_PAUSE_PER_SECOND_OF_STATUS = 100 * min(os.cpu_count() or 1, 8)
+
+
+async def tend_hourly(lookout: Lookout) -> None:
+    while True:
+        try:
+            spool.rotate()
+            for root in filter(os.path.isdir, registry.registered()):
+                client = Client()
+                await lookout.sync(Request("sync", cwd=root), client)
+                lookout.detach(client)
+            lookout.drop_unused(since=time.time() - _UNUSED_AFTER)
+            for name in ("conversations", "snapshots", "rules"):
+                await asyncio.to_thread(expire, paths.state_dir(name), time.time() - _EXPIRES_AFTER)
+        except (OSError, LookoutError) as error:
+            log.warning("Upkeep failed: {}", error)
+        await asyncio.sleep(_HOUR)
+
+
+def expire(folder: str, before: float, most_bytes: int = _MOST_STORED_BYTES) -> None:
+    """Removes the files last written before `before`, and the oldest ones past `most_bytes`."""
+    files = []
+    for parent, _, names in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in names):
+            with contextlib.suppress(OSError):
+                info = os.stat(path)
+                files.append((info.st_mtime, info.st_size, path))
+    for written, size, path in sorted(files, reverse=True):
+        most_bytes -= size
+        if written < before or most_bytes < 0:
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+                if os.path.dirname(path) != folder:
+                    os.rmdir(os.path.dirname(path))
+
+
+async def recheck_while_attached(lookout: Lookout, attached: asyncio.Event) -> None:
+    while await attached.wait():
+        await asyncio.sleep(_SHORTEST_RECHECK_PAUSE)
+        workspaces = [entry.workspace for entry in lookout.registrations.values() if entry.clients]
+        if not workspaces:
+            attached.clear()
+        for tree in {tree for workspace in workspaces for tree in with_submodules(workspace.trees)}:
+            if isinstance(tree, Repository) and not tree.retired:
+                with contextlib.suppress(LookoutError):
+                    await tree.verify()
+                await asyncio.sleep(tree.status_seconds * _PAUSE_PER_SECOND_OF_STATUS)

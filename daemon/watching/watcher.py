@@ -1,0 +1,37 @@
+"""What a tree needs from a source of file events."""
+
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+
+class Unwatchable(Exception):
+    """Events cannot be trusted for a tree. The message says why, and what would help."""
+
+
+class Sink(Protocol):
+    """Receives events. A path is the prefix given to `watch`, followed by the entry's name."""
+
+    def changed(self, path: str, is_folder: bool) -> None: ...
+
+    def folder_gone(self, prefix: str) -> None: ...
+
+    def events_lost(self) -> None: ...
+
+
+Release = Callable[[], None]
+
+
+class Watcher(Protocol):
+    def cover(self, root: str, git_dirs: tuple[str, ...], sink: Sink) -> Release:
+        """Prepares to watch folders in a tree. Raises Unwatchable."""
+        ...
+
+    def watch(self, folder: str, sink: Sink, prefix: str) -> Release:
+        """Watches the entries of one folder. Raises Unwatchable, or OSError if the folder cannot be read."""
+        ...
+
+    def barrier(self, roots: list[str]) -> Awaitable[None] | None:
+        """Once this is done, the sinks of these trees have heard of every change that finished before the call."""
+        ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,185 @@
+"""A folder that someone has asked about: its trees, its project, and the state that they add up to."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..state import notes
+from ..state.git import Git, no_answer
+from ..state.records import Summary, Unknown
+from ..state.text import safe_text
+from .layout import Layout, LayoutFinder
+from .log import log
+from .project import Project
+from .stamps import StampCache
+from .state_file import StateFile
+from .tasks import start
+from .trees.pool import Pool
+from .trees.tree import Tree
+from .triggers import Triggers
+
+_ANIMATE_LISTED = 50
+_PROBLEMS_LISTED = 10
+
+
+def with_submodules(trees: list[Tree]) -> Iterator[Tree]:
+    for tree in trees:
+        yield tree
+        if tree.submodules:
+            yield from with_submodules(list(tree.submodules.values()))
+
+
+class Workspace:
+    def __init__(self, cwd: str, git: Git, agent_dir: str, trusted: bool, pool: Pool, file: StateFile) -> None:
+        self.cwd = cwd
+        self.file = file
+        self.layout = Layout(cwd)
+        self.trees: list[Tree] = []
+        self.animate: frozenset[str] = frozenset()
+        self.on_vanished: Callable[[], None] = lambda: None
+        self._git = git
+        self._agent_dir = agent_dir
+        self._trusted = trusted
+        self._pool = pool
+        self._finder = LayoutFinder(cwd, git.environment)
+        self._loop = asyncio.get_running_loop()
+        self._lock = asyncio.Lock()
+        self._syncs_waiting = 0
+        self._published_from: object = None
+        self._marker_sets: list[frozenset[str]] = []
+        self._sorted_animate: list[str] = []
+        self._background: asyncio.Handle | None = None
+        self._find_trees()
+        self._load_project(None)
+
+    def _find_trees(self) -> None:
+        self.layout = layout = self._finder.find()
+        roots = [layout.repository] if layout.repository else layout.checkouts
+        held, self.trees = self.trees, [self._pool.hold(root, self._git, self._on_refreshed) for root in roots]
+        if layout.plain_folder:
+            self.trees.append(self._pool.hold(layout.plain_folder, None, self._on_refreshed))
+        for tree in set(held).difference(self.trees):
+            self._pool.release(tree, self._on_refreshed)
+
+    def _load_project(self, previous: Project | None) -> None:
+        self.project = Project(self.cwd, self.layout.project, self._agent_dir, self._trusted, previous)
+        self._triggers = Triggers(self.project.rules)
+
+    def _revise(self, stamps: StampCache) -> None:
+        if not (self._finder.still_holds() and all(tree.in_place() for tree in self.trees)):
+            self._find_trees()
+        if self.project.changed(stamps) or self.project.folder != self.layout.project:
+            self._load_project(self.project)
+
+    async def sync(self, wait: float) -> list[Tree]:
+        """Brings the state up to this moment. Returns the trees that could be confirmed within `wait` seconds."""
+        self._syncs_waiting += 1
+        try:
+            deadline, watcher = self._loop.time() + wait, self._pool.watcher
+            if watcher and (barrier := watcher.barrier([tree.root for tree in self.trees])):
+                await barrier
+            stamps: StampCache = {}
+            self._revise(stamps)
+            trees = self.trees
+            behind = {tree: task for tree in trees if tree.poll(stamps) and (task := tree.catch_up())}
+            # A refresh that has already outlasted a whole wait is not waited for again.
+            if hopeful := [
+                task for tree, task in behind.items() if (tree.busy_since or deadline) > deadline - 2 * wait
+            ]:
+                await asyncio.wait(hopeful, timeout=max(deadline - self._loop.time(), 0))
+            late = {tree: wait for tree, task in behind.items() if not task.done()}
+            late |= {tree: wait for tree in trees if tree.retired}
+            await self._assemble(trees, late)
+        finally:
+            self._syncs_waiting -= 1
+        return self._confirmed(trees, late)
+
+    @staticmethod
+    def _confirmed(trees: list[Tree], late: dict[Tree, float]) -> list[Tree]:
+        on_time = [tree for tree in trees if tree not in late] if late else trees
+        return [tree for tree in with_submodules(on_time) if tree.snapshot and not tree.error]
+
+    def _on_refreshed(self) -> None:
+        if not self._syncs_waiting and not self._background:
+            self._background = self._loop.call_soon(start, self._update_unasked())
+
+    async def _update_unasked(self) -> None:
+        self._background = None
+        try:
+            self._revise({})
+            if not os.path.isdir(self.cwd):
+                self.on_vanished()
+            if self.file.path:
+                for tree in self.trees:
+                    if not tree.version:
+                        tree.pending().everything = True
+                await self._assemble(self.trees, {})
+                self.file.publish()
+        except Exception:
+            log.exception("Updating {!r} failed", self.cwd)
+
+    async def _assemble(self, trees: list[Tree], late: dict[Tree, float]) -> None:
+        confirmed = self._confirmed(trees, late)
+        source = self.project, self.layout, late, [(tree, tree.version) for tree in (*trees, *confirmed)]
+        if source == self._published_from:
+            return
+        async with self._lock:
+            triggers = self._triggers
+            await triggers.update(confirmed)
+            self._gather_markers(confirmed)
+            repos = [self._summary(tree, late.get(tree)) for tree in trees if tree.root != self.layout.plain_folder]
+            self.file.update(repos, self._state(repos, triggers))
+            self._published_from = source
+
+    @staticmethod
+    def _summary(tree: Tree, late_by: float | None) -> Summary | Unknown:
+        if late_by is not None and not tree.retired:
+            return Unknown(tree.root, str(no_answer(tree.root, late_by)))
+        if tree.error or tree.retired or not tree.snapshot or not tree.snapshot.summary:
+            return Unknown(tree.root, tree.error or "The repository is being read. Ask again.")
+        return tree.snapshot.summary
+
+    def _gather_markers(self, trees: list[Tree]) -> None:
+        sets = [tree.markers.files for tree in trees if tree.markers.files]
+        if sets != self._marker_sets:
+            self._marker_sets = sets
+            self.animate = frozenset().union(*sets)
+            self._sorted_animate = sorted(self.animate)
+
+    def _state(self, repos: list[Summary | Unknown], triggers: Triggers) -> dict[str, Any]:
+        project, git_note = self.project, None
+        if self.layout.checkouts:
+            git_note = notes.checkouts_note(repos, self.cwd)
+        elif repos and isinstance(repos[0], Summary):
+            git_note = notes.repository_note(repos[0], self.cwd)
+        problems = [*project.problems, *filter(None, [self.layout.problem])]
+        if len(problems) > _PROBLEMS_LISTED:
+            problems[_PROBLEMS_LISTED:] = ["There are more problems. Run `pi-lookout reminders check`."]
+        return {
+            "folder": self.cwd,
+            "notes": {
+                "git": git_note if project.features["git"] else None,
+                "animate": notes.animate_note(self._sorted_animate, self.cwd)
+                if project.features["file_talk"]
+                else None,
+            },
+            "features_off": [feature for feature, on in project.features.items() if not on],
+            "rules": {"file": project.rules_file, "count": len(project.rules_by_id)},
+            "triggers": triggers.listed,
+            "animate": {"files": self._sorted_animate[:_ANIMATE_LISTED], "count": len(self.animate)},
+            "problems": [safe_text(problem[:1000]) for problem in problems],
+        }
+
+    def detail(self) -> dict[str, Any]:
+        """What is too long, or too rarely wanted, for the state file."""
+        reasons = {tree.root: tree.why_unwatched for tree in with_submodules(self.trees) if tree.why_unwatched}
+        reasons.pop(self.layout.plain_folder or "", None)
+        return {"animate": self._sorted_animate, "unwatched": reasons}
+
+    def close(self) -> None:
+        for tree in self.trees:
+            self._pool.release(tree, self._on_refreshed)
+        self.trees = []
+        self.file.remove()
+        self.file.path = None

@@ -1,0 +1,90 @@
+// The slash commands. Loaded when one is first used.
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Conversation } from "./conversation.ts";
+import type { Feature, Lookout } from "./lookout.ts";
+import { clockNote, machineNotes } from "./notes.ts";
+import { VERSION } from "./protocol.ts";
+import { ENTRY_TYPE } from "./session-view.ts";
+import { safeLine, safeText } from "./text.ts";
+
+const REPLACED = ["pi-plate", "pi-file-change-reminder", "file-talk", "pi-materia"];
+
+/** Pi does not list its extensions, so look wherever one leaves a trace. */
+function replacedExtensions(pi: ExtensionAPI, ctx: ExtensionContext, since: number): string[] {
+  const { packages, extensions } = pi.getSettings();
+  const sources = [...pi.getCommands(), ...pi.getAllTools()].map((item) => item.sourceInfo?.path);
+  const flags = process.argv.filter((_, at) => ["-e", "--extension"].includes(process.argv[at - 1]));
+  const switchedOn = [
+    ...(packages ?? []).map((item) => (typeof item === "string" ? item : item.extensions?.length !== 0 && item.source)),
+    ...(extensions ?? []).filter((item) => !/^[-!]/.test(item)),
+  ];
+  const traces = JSON.stringify([switchedOn, sources, flags]);
+  const otherClock = ctx.sessionManager.getBranch().some((entry) => {
+    const other = entry.type === "custom_message" && entry.customType !== ENTRY_TYPE;
+    return other && Date.parse(entry.timestamp) > since && `${entry.content}`.includes("<pi-note>\nCurrent Time:");
+  });
+  return REPLACED.filter((name) => traces.includes(name) || (name === "pi-plate" && otherClock));
+}
+
+export async function showLookout(pi: ExtensionAPI, ctx: ExtensionContext, lookout: Lookout, talk: Conversation) {
+  await talk.daemon.sync();
+  talk.absorbState(ctx);
+  const { state, source, failure, stateFile } = talk.daemon;
+  const rules = state && [
+    `${state.rules.count} in ${safeLine(state.rules.file)}`,
+    ...state.triggers.map((rule) => `${safeLine(rule.glob)} matches ${rule.count} of the uncommitted files`),
+  ];
+  const sections: [Feature, string, (string | null | undefined)[]?][] = [
+    [
+      "environment",
+      "Machine and shell: in the system prompt",
+      machineNotes(pi, ctx.cwd, pi.getActiveTools().includes("bash")),
+    ],
+    ["clock", "Clock: with each of your messages", [clockNote()]],
+    ["git", "Git: before a request, when it has changed", [state?.notes.git ?? "(no note)"]],
+    ["file_talk", "Animate files: before a request, when the list has changed", [state?.notes.animate ?? "(none)"]],
+    ["reminders", "Reminder rules: once, when the agent changes a matching file", rules],
+    ["history", "HEAD moves: after a switch, commit, reset or rebase that is not known to be the agent's"],
+    ["outside_changes", "Changed files: when they changed while none of the agent's tools ran"],
+    ["write_guard", "Write guard: when a write would erase a change that the model has not seen"],
+  ];
+  const health = {
+    daemon: `the daemon answers. State file: ${safeLine(stateFile ?? "")}`,
+    direct: `git is asked directly, which is slower (${safeLine(failure ?? "")}). Run \`pi-lookout doctor\`.`,
+    none: `no notes can be had (${safeLine(failure ?? "")}). Run \`pi-lookout doctor\`.`,
+  };
+  const lines = [`pi-lookout ${VERSION}: ${health[source ?? "none"]}`, ""];
+  for (const [feature, title, texts = []] of sections) {
+    const on = lookout.enabled(feature);
+    lines.push(on ? title : `${title} (turned off)`);
+    if (on) lines.push(...texts.flatMap((text) => (text ?? "").split("\n")).map((line) => `    ${line}`));
+  }
+  const warnings = [
+    ...(state?.problems ?? []),
+    ...(state?.repos ?? []).flatMap((repo) => (repo.error ? [safeText(`${repo.root}: ${repo.error}`)] : [])),
+    ...replacedExtensions(pi, ctx, performance.timeOrigin).map(
+      (name) =>
+        `${name} is loaded too, and pi-lookout replaces it. Remove it with \`pi remove\`, or its work is done twice.`,
+    ),
+  ];
+  ctx.ui.notify(lines.join("\n"), "info");
+  if (warnings.length) ctx.ui.notify(warnings.join("\n"), "warning");
+}
+
+export async function askToEditRules(pi: ExtensionAPI, ctx: ExtensionContext, talk: Conversation, request: string) {
+  await talk.daemon.sync();
+  const file = talk.daemon.state?.rules.file;
+  if (!file) return ctx.ui.notify("pi-lookout cannot find the rules file. Run `pi-lookout doctor`.", "error");
+  const message = [
+    `Help me edit my file-change reminder rules, in ${safeLine(file)}.`,
+    'The file is a JSON array of rules such as {"glob": "src/**/*.ts", "reminder": "Run the tests"}. When you change ' +
+      "a file that a glob matches, you are given that rule's reminder.",
+    'A rule may also have "until": "<command>", which keeps it open until you have run that command, and ' +
+      '"on": "any", which makes it fire for changes made by others too.',
+    "Globs have picomatch's syntax (*, **, ?, [abc], {a,b}, a leading ! to negate) and match dotfiles. A relative " +
+      "glob is matched against the path from the project folder, an absolute one against the absolute path.",
+    "Read the file first, or create it if it is missing. Keep every rule that I do not ask you to change.",
+    request.trim() ? `My request: ${request.trim()}` : "Tell me what the rules are now, and ask what I want to change.",
+  ];
+  pi.sendUserMessage(message.join("\n\n"), ctx.isIdle() ? undefined : { deliverAs: "followUp" });
+}

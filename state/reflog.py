@@ -1,0 +1,108 @@
+"""Git's reflogs: what moved HEAD, and whether our hooks saw a given Pi conversation do it."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from zlib import crc32
+
+from .spool import HookEvent
+
+_TAIL_BYTES = 256 * 1024
+_MOST_ENTRIES = 1500
+
+Kind = Literal["commit", "amend", "checkout", "merge", "rebase", "reset", "other"]
+_KINDS: list[tuple[Kind, re.Pattern[str]]] = [
+    ("amend", re.compile(r"commit \(amend\)")),
+    ("merge", re.compile(r"commit \(merge\)")),
+    ("commit", re.compile(r"(commit|cherry-pick|revert|am)\b")),
+    ("checkout", re.compile(r"checkout: moving from")),
+    ("rebase", re.compile(r"rebase\b|pull[^:]* \(\w+\):")),
+    ("merge", re.compile(r"(merge|pull)\b")),
+    ("reset", re.compile(r"reset:")),
+]
+# The hooks that fire for each kind of move. A reset fires none.
+_HOOKS: dict[Kind, tuple[str, ...]] = {
+    "commit": ("post-commit",),
+    "amend": ("post-commit",),
+    "checkout": ("post-checkout",),
+    "merge": ("post-merge", "post-commit"),
+    "rebase": ("post-rewrite", "post-checkout", "post-commit"),
+}
+
+
+class Entry(NamedTuple):
+    commit: str
+    time: str
+    message: str
+
+    @property
+    def mark(self) -> str:
+        """Finds this entry again later."""
+        return f"{self.commit[:12]}.{self.time}.{crc32(os.fsencode(self.message)):x}"
+
+
+class Move(NamedTuple):
+    kind: Kind
+    old: str | None
+    new: str
+    message: str
+
+
+def read_file(git_dir: str, ref: str, tail: int = _TAIL_BYTES) -> Iterator[Entry]:
+    """Newest first. Reading the file spares a start of git."""
+    try:
+        with open(f"{git_dir}/logs/{ref}", "rb") as file:
+            start = file.seek(max(file.seek(0, os.SEEK_END) - tail, 0))
+            lines = file.read().split(b"\n")[1 if start else 0 : -1]
+    except OSError:
+        return
+    for line in reversed(lines):
+        header, _, message = os.fsdecode(line).partition("\t")
+        if len(fields := header.split(" ")) >= 5:
+            yield Entry(fields[1], fields[-2], message)
+
+
+def log_arguments(ref: str) -> tuple[str, ...]:
+    """The git command for a reftable repository, which has no such file. `parse_log` reads its output."""
+    return "log", "-g", f"-{_MOST_ENTRIES}", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", ref, "--"
+
+
+def parse_log(output: bytes) -> Iterator[Entry]:
+    for found in re.finditer(r"^(\w+) \S+@\{(\d+)\} ?(.*)$", os.fsdecode(output), re.MULTILINE):
+        yield Entry(*found.groups())
+
+
+def moves_between(entries: Iterator[Entry], old: str | None, old_mark: str, new_mark: str | None) -> list[Move] | None:
+    """Oldest first, from the commit `old` up to `new_mark` or the end. None if the reflog does not reach back."""
+    passed: list[Entry] = []
+    for entry in entries:
+        mark = entry.mark
+        if not passed and new_mark not in (None, mark):
+            continue
+        if mark == old_mark:
+            break
+        passed.append(entry)
+    else:
+        if old or not passed:
+            return None
+    moves = []
+    for entry in reversed(passed):
+        kind = next((kind for kind, pattern in _KINDS if pattern.match(entry.message)), "other")
+        if entry.commit.strip("0") and (entry.commit != old or kind in ("checkout", "rebase")):
+            moves.append(Move(kind, old, entry.commit, entry.message))  # pyright: ignore[reportArgumentType]
+            old = entry.commit
+    return moves
+
+
+def moves_of_others(moves: list[Move], events: list[HookEvent], session: str) -> list[Move]:
+    """Leaves out the moves that `session` is known to have made. Where it shared a kind of move, none is known."""
+    # A checkout of files, not of a branch, has the flag 0.
+    events = [event for event in events if event.event != "post-checkout" or event.arguments.endswith("1")]
+    own_kinds = set()
+    for kind, hooks in _HOOKS.items():
+        authors = [event.session for event in events if event.event in hooks]
+        needed = 1 if kind == "rebase" else sum(move.kind == kind for move in moves)
+        if len(authors) >= needed and set(authors) == {session}:
+            own_kinds.add(kind)
+    return [move for move in moves if move.kind not in own_kinds]
