@@ -89,14 +89,19 @@ class Follower:
             return
         async for path, (old, new) in paced(changes.items()):
             if old and new and old.mode != GITLINK != new.mode:
-                simple = not work.refs and self.folders.is_open(parent_of(path)) and self._rows.restage(path, old, new)
-                (work.files if simple else work.ask).add(path)
+                simple = not (work.refs or self.config.finds_copies) and self.folders.is_open(parent_of(path))
+                (work.files if simple and self._rows.restage(path, old, new) else work.ask).add(path)
                 continue
             work.ask.add(path)
             if new and new.mode == GITLINK:
                 work.folders.add(path)
-            # A folder that was left alone may now hold a tracked file, or stop being a submodule.
-            work.folders.update(up for up in lineage(path) if up in self.folders and not self.folders.is_open(up))
+            work.folders.update(filter(self._depends_on_index, lineage(path)))
+
+    def _depends_on_index(self, folder: str) -> bool:
+        """Git looks inside an ignored folder, or one with a .git, only while it holds a tracked file."""
+        if folder in self.folders.entered:
+            return not self.index.has_beneath(folder)
+        return folder in self.folders and not self.folders.is_open(folder)
 
     async def _absorb_folder(self, work: Work, folder: str, look: Callable[[str], Look]) -> None:
         known = folder in self.folders
@@ -123,7 +128,8 @@ class Follower:
                 # A write through one hard link sends no event for the others.
                 work.everything |= seen.links > 1
                 letter = unstaged_letter(self._tree.root, path, seen, entry, self.index, self.config)
-                if not letter or not self._rows.set_unstaged(path, letter, entry):
+                may_be_copied = self.config.finds_copies and self._rows.has_intended
+                if not letter or may_be_copied or not self._rows.set_unstaged(path, letter, entry):
                     work.ask.add(path)
             elif self.index.has_beneath(path):
                 work.ask.add(path)
@@ -161,7 +167,8 @@ class Follower:
             paths = paths | self._rows.to_ask_with(all_staged)
         if not paths:
             return []
-        if "" in paths or len(paths) > 100 * _MOST_PATHSPECS or self.config.finds_copies or not self.config.exact_names:
+        only_full = self.config.finds_copies or not self.config.exact_names or self._rows.conflicts
+        if only_full or "" in paths or len(paths) > 100 * _MOST_PATHSPECS:
             return None
         tops = {self._rows.folder_row_above(path) or path for path in (path.rstrip("/") for path in paths)}
         tops = set(topmost(set(map(self.index.widen, tops))))

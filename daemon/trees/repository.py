@@ -168,6 +168,8 @@ class Repository(Tree):
 
         if pathspecs is None:
             return set()
+        if self._rows.conflicts and pathspecs:
+            return {""}
         doubtful = self._rows.to_ask_with(False) if self._rows.has_intended and not had_intended else set()
         if old.commit != self._head.commit:
             try:

@@ -47,9 +47,14 @@ class Rows:
         self._set(path, None if row.staged == row.unstaged == "." else row)
 
     def set_unstaged(self, path: str, letter: str, entry: Entry) -> bool:
-        """False if only git can tell: a deleted file may pair with one that is intended to be added."""
+        """False if only git can tell: a deleted file may pair with one that is intended to be added.
+
+        It may pair with a conflicted file too, and then git prints no row for it at all.
+        """
         row = self.tracked.get(path) or Row(".", ".", entry.mode, entry.blob)
         if self._intended and ("D" in (letter, row.unstaged) or path in self.renamed_from):
+            return False
+        if self.conflicts and (letter == "D" or any(other.unstaged == "D" for other in self.tracked.values())):
             return False
         self._set_letters(path, row._replace(unstaged=letter))
         return True

@@ -66,6 +66,8 @@ class FolderWatch:
         self.pruned: set[str] = set()
         # Folders that hold a .git. They are watched for its removal, and not entered.
         self.nested: set[str] = set()
+        # Folders that hold a .git and were entered all the same.
+        self.entered: set[str] = set()
 
     def __len__(self) -> int:
         return len(self._folders) - len(self.pruned)
@@ -96,9 +98,9 @@ class FolderWatch:
                     entries += len(folders) + len(files)
                     if self._most_entries and entries > self._most_entries:
                         raise TooLarge(f"It is not a repository and has more than {self._most_entries} entries.")
-                    if found.files is not None:
-                        found.files = None if len(found.files) + len(files) > most_files else found.files
-                    if found.files is not None:
+                    if found.files is None or len(found.files) + len(files) > most_files:
+                        found.files = None
+                    else:
                         found.files += (f"{folder}/{name}" if folder else name for name in files)
         finally:
             for release in outdated:
@@ -128,6 +130,8 @@ class FolderWatch:
             self.nested.add(folder)
             found.nested.append(folder)
             folders = files = []
+        elif folder and enter:
+            self.entered.add(folder)
         if folder and os.path.isdir(f"{path}/.git"):
             # It becomes a repository only when its HEAD is written.
             with contextlib.suppress(OSError):
@@ -148,6 +152,7 @@ class FolderWatch:
             folder = folders.pop()
             self.pruned.discard(folder)
             self.nested.discard(folder)
+            self.entered.discard(folder)
             if record := self._folders.pop(folder, None):
                 releases += record.releases
                 folders += record.children

@@ -7,7 +7,17 @@ import shutil
 FOLDERS = ["", "", "a/", "a/b/", "a/b/c/", "build/", "a/build/", "new dir/", "n/m/"]
 NAMES = ["f", "g.txt", "h.log", "keep.log", "b", "build", "sta*r[1]", "line\nbreak", "caf\udce9", ":colon"]
 TEXTS = [b"", b"one\n", b"two\n", b"one\r\n", b"a longer text\nof two lines\n", b"same\n" * 30, b"same\n" * 30 + b"x\n"]
-IGNORES = ["", "*.log\n", "build/\n", "*.log\n!keep.log\n", "build\n", "/a/b/\n", "*\n!*/\n!*.txt\n", "n/\n", "!*.log\n"]
+IGNORES = [
+    "",
+    "*.log\n",
+    "build/\n",
+    "*.log\n!keep.log\n",
+    "build\n",
+    "/a/b/\n",
+    "*\n!*/\n!*.txt\n",
+    "n/\n",
+    "!*.log\n",
+]
 ATTRIBUTES = ["", "* text=auto\n", "*.txt eol=crlf\n", "f ident\n"]
 CONFIG = [
     ("status.showUntrackedFiles", ["no", "all", "normal"]),
