@@ -6,24 +6,22 @@ import sys
 
 from ..state import client, paths
 from ..state.text import counted, safe_line
+from .actions import add_actions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-    run = actions.add_parser("run", help="run in the foreground")
-    run.add_argument("--replace", action="store_true", help="stop a daemon that is already running")
-    run.add_argument("--detached", action="store_true", help=argparse.SUPPRESS)
-    run.set_defaults(run=_run)
-    start = actions.add_parser("start", help="start in the background, replacing one that is frozen or outdated")
-    start.add_argument("--json", action="store_true", help="print its process id and paths as JSON")
-    start.set_defaults(run=_start)
-    actions.add_parser("stop", help="stop it; the next request starts it again").set_defaults(run=_stop)
-    status = actions.add_parser("status", help="say whether it runs; exits 1 if it does not answer")
-    status.add_argument("--json", action="store_true")
-    status.set_defaults(run=_status)
-    actions.add_parser("once", help="answer one socket request from standard input, with no daemon").set_defaults(
-        run=_once
+    actions = add_actions(
+        parser,
+        ("run", _run, "run in the foreground"),
+        ("start", _start, "start in the background, replacing one that is frozen or outdated"),
+        ("stop", _stop, "stop it; the next request starts it again"),
+        ("status", _status, "say whether it runs; exits 1 if it does not answer"),
+        ("once", _once, "answer one socket request from standard input, with no daemon"),
     )
+    actions["run"].add_argument("--replace", action="store_true", help="stop a daemon that is already running")
+    actions["run"].add_argument("--detached", action="store_true", help=argparse.SUPPRESS)
+    for name in ("start", "status"):
+        actions[name].add_argument("--json", action="store_true", help="print its process id and paths as JSON")
 
 
 def _run(options: argparse.Namespace) -> int:

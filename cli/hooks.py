@@ -7,21 +7,21 @@ from typing import TypeVar
 from ..hooks.git import installer, status
 from ..state.errors import LookoutError
 from ..state.text import safe_line, safe_text
+from .actions import add_actions
 from .problems import print_problems
 
 T = TypeVar("T")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-    for name, run, summary in (
+    actions = add_actions(
+        parser,
         ("install", _install, "add our hooks, leaving all others as they are"),
         ("uninstall", _uninstall, "remove our hooks"),
         ("status", _status, "say whether our hooks run; exits 1 unless all do"),
-    ):
-        action = actions.add_parser(name, help=summary, description=summary)
+    )
+    for action in actions.values():
         action.add_argument("folder", nargs="?", default=".", metavar="DIR", help="a repository or folder of checkouts")
-        action.set_defaults(run=run)
 
 
 def _some(results: list[T], folder: str) -> list[T]:

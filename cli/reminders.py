@@ -11,19 +11,17 @@ from ..state.pi_trust import pi_trusts
 from ..state.rules import Rule, RuleSet, RulesLocation, load_rules, locate_rules
 from ..state.settings import load_settings
 from ..state.text import counted, safe_line, safe_text
+from .actions import add_actions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-    for name, run, summary in (
+    actions = add_actions(
+        parser,
         ("list", _list, "show the rules of the current folder"),
         ("check", _check, "look for mistakes in the rules; exits 1 on any problem"),
         ("match", _match, "show the rules that a change to each path would fire"),
-    ):
-        action = actions.add_parser(name, help=summary, description=summary)
-        action.set_defaults(run=run)
-        if name == "match":
-            action.add_argument("paths", nargs="+", metavar="PATH", help="a file, which need not exist")
+    )
+    actions["match"].add_argument("paths", nargs="+", metavar="PATH", help="a file, which need not exist")
 
 
 def _load(report: TextIO) -> tuple[str, RuleSet]:

@@ -4,17 +4,17 @@ import argparse
 
 from ..state.text import safe_line
 from ..systemd import installer
+from .actions import add_actions
 from .problems import print_problems
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-    for name, run, summary in (
+    add_actions(
+        parser,
         ("install", _install, "run the daemon as a user service, now and at each login"),
         ("uninstall", _uninstall, "stop and remove the service"),
         ("status", _status, "say how the service is; exits 1 unless it is installed and well"),
-    ):
-        actions.add_parser(name, help=summary, description=summary).set_defaults(run=run)
+    )
 
 
 def _install(_: argparse.Namespace) -> int:

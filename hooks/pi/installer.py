@@ -8,6 +8,7 @@ from ...state.errors import LookoutError
 from ...state.files import read_user_file, replace_file
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
+_EXTENSION = os.path.join(_HERE, "extension", "index.ts")
 _SIGNATURE = b"// Written by `pi-lookout setup`"
 
 
@@ -33,7 +34,7 @@ def _is_ours(loader: str) -> bool:
 
 def _loader_text() -> bytes:
     installation = {
-        "extension": os.path.join(_HERE, "extension", "index.ts"),
+        "extension": _EXTENSION,
         "command": paths.own_command(),
         "socket": paths.socket_file(),
         "snapshots": paths.state_dir("snapshots"),
@@ -67,6 +68,6 @@ def problem() -> str | None:
     """Why Pi would not load this installation's extension."""
     if not _is_ours(loader_file()):
         return "Pi's extension is not installed."
-    if json.dumps(os.path.join(_HERE, "extension", "index.ts")).encode() not in (read_user_file(loader_file()) or b""):
+    if json.dumps(_EXTENSION).encode() not in (read_user_file(loader_file()) or b""):
         return "Pi loads the extension of another installation."
     return None

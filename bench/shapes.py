@@ -1,0 +1,93 @@
+"""Turns in repositories of unusual shapes, beside pi-plate. Usage: shapes.py [SHAPE...]"""
+
+import sys
+
+from harness import Changes, compare_turns, heading, make_repo, row, scratch_user
+
+FILES = 20_000
+ROUNDS = 7
+KINDS = ["nothing", "edit", "same_size_edit", "create", "add", "commit"]
+
+
+def deep(sandbox):
+    return make_repo(sandbox, "repo", FILES, lambda n: f"top{n // 200}/" + "level/" * (n % 200 // 5) + f"file{n}.py")
+
+
+def one_folder(sandbox):
+    return make_repo(sandbox, "repo", FILES, lambda number: f"all/file{number}.py")
+
+
+def many_refs(sandbox):
+    repo = make_repo(sandbox, "repo", FILES)
+    repo.git("update-ref", "--stdin", input="".join(f"create refs/heads/u{n % 50}/b{n} HEAD\n" for n in range(20_000)))
+    return repo
+
+
+def long_divergence(sandbox):
+    repo = make_repo(sandbox, "repo", FILES)
+    start, stream = repo.git("rev-parse", "HEAD"), []
+    for branch in ("main", "upstream"):
+        stream.append(f"reset refs/heads/{branch}\nfrom {start}\n")
+        for number in range(10_000):
+            who = f"committer Test <test@example.invalid> {1_900_000_000 + number} +0000"
+            stream.append(f"commit refs/heads/{branch}\n{who}\ndata {len(branch)}\n{branch}\n")
+    repo.git("fast-import", "--quiet", input="".join(stream))
+    repo.git("branch", "-u", "upstream")
+    return repo
+
+
+def submodules(sandbox):
+    library, repo = make_repo(sandbox, "library", 1000), make_repo(sandbox, "repo", FILES // 2)
+    for number in range(10):
+        repo.git("submodule", "add", "-q", library, f"vendor/library{number}")
+    repo.commit()
+    return repo
+
+
+def filters(sandbox):
+    extra = {".gitattributes": "*.bin filter=large -text\n"} | {f"assets/{n}.bin": f"{n}" for n in range(100)}
+    config = [("filter.large.clean", "cat"), ("filter.large.smudge", "cat")]
+    return make_repo(sandbox, "repo", FILES, extra=extra, config=config)
+
+
+def autocrlf(sandbox):
+    repo = make_repo(sandbox, "repo", FILES, config=[("core.autocrlf", "true"), ("core.safecrlf", "false")])
+    repo.sh("rm -r pkg*; git checkout -q .")
+    Changes(repo).undo()
+    return repo
+
+
+def sparse(sandbox, option="--no-sparse-index"):
+    repo = make_repo(sandbox, "repo", FILES)
+    repo.git("sparse-checkout", "set", "--cone", option, "pkg0")
+    repo.files = [path for path in repo.files if path.startswith("pkg0/")]
+    return repo
+
+
+def sparse_index(sandbox):
+    return sparse(sandbox, "--sparse-index")
+
+
+def many_files_feature(sandbox):
+    return make_repo(sandbox, "repo", FILES, config=[("feature.manyFiles", "true")])
+
+
+def split_index(sandbox):
+    return make_repo(sandbox, "repo", FILES, config=[("core.splitIndex", "true")])
+
+
+def ignore_case(sandbox):
+    return make_repo(sandbox, "repo", FILES, config=[("core.ignorecase", "true")])
+
+
+SHAPES = [deep, one_folder, many_refs, long_divergence, submodules, filters, autocrlf, sparse, sparse_index]
+SHAPES += [many_files_feature, split_index, ignore_case]
+
+if __name__ == "__main__":
+    heading("shape", *(f"{kind}: ms (ratio)" for kind in KINDS))
+    for shape in SHAPES:
+        if shape.__name__ in (sys.argv[1:] or [shape.__name__]):
+            with scratch_user() as sandbox:
+                repo = shape(sandbox)
+                results = compare_turns(sandbox, repo, Changes(repo), KINDS, ROUNDS)
+                row(shape.__name__, *(f"{ours:.2f} ({plate / ours:.1f}x)" for _, ours, plate in results))

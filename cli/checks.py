@@ -1,0 +1,148 @@
+"""What `doctor` checks. Each check gives a summary and its problems."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from ..agents.materia.loadout import load_loadout
+from ..hooks.git import status as git_hooks
+from ..hooks.pi import installer as extension
+from ..hooks.pi import neighbours
+from ..state import client, paths
+from ..state.errors import LookoutError
+from ..state.git import Git, GitError
+from ..state.pi_trust import pi_trusts
+from ..state.problems import Problem
+from ..state.rules import load_rules, locate_rules
+from ..state.settings import load_settings
+from ..state.text import counted
+from ..systemd import installer as service
+from .workspace import sync_directly
+
+Finding = tuple[str, list[Problem]]
+_OLDEST_GIT = (2, 30)
+_RESTART = "pi-lookout daemon stop && pi-lookout daemon start"
+_COMPARISONS = 3
+
+
+class Checkup:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._request = {"op": "sync", "cwd": folder, "inline": True, "detail": True}
+
+    def checks(self) -> dict[str, Callable[[], Finding]]:
+        return {
+            "git": self._git,
+            "Pi": neighbours.pi_version,
+            "extension": self._extension,
+            "other extensions": self._other_extensions,
+            "service": lambda: service.status()[1:],
+            "daemon": self._daemon,
+            "watching": self._watching,
+            "cached state": self._cached_state,
+            "git hooks": self._hooks,
+            "settings": self._settings,
+            "reminder rules": self._rules,
+            "materia loadout": self._loadout,
+        }
+
+    def _git(self) -> Finding:
+        remedy = f"Install git {'.'.join(map(str, _OLDEST_GIT))} or newer, and put it on the PATH."
+        try:
+            version = os.fsdecode(Git().run("/", "--version", timeout=client.WAIT)).strip().removeprefix("git version ")
+        except GitError as error:
+            return "does not run", [Problem(str(error), remedy)]
+        too_old = tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT
+        return version, [Problem("This git is too old.", remedy)] if too_old else []
+
+    def _extension(self) -> Finding:
+        problem = extension.problem()
+        return extension.loader_file(), [Problem(problem, "pi-lookout setup")] if problem else []
+
+    def _other_extensions(self) -> Finding:
+        problems = neighbours.replaced_extensions(self._folder)
+        return "in conflict" if problems else "none of the replaced ones is installed", problems
+
+    def _daemon(self) -> Finding:
+        before = client.daemon_status()
+        if before["pid"] and not before["answers"]:
+            return f"process {before['pid']}", [Problem("It is frozen or outdated.", "pi-lookout daemon start")]
+        try:
+            running = client.start_daemon()
+        except LookoutError as error:
+            return "does not start", [Problem(str(error), "To see why, run: pi-lookout daemon run")]
+        return f"version {running['version']}, process {running['pid']}", []
+
+    @cached_property
+    def _reply(self) -> dict[str, Any] | None:
+        if not client.daemon_status()["answers"]:
+            return None
+        client.ask(self._request)  # A first answer comes before the watches.
+        return client.ask(self._request)
+
+    def _watching(self) -> Finding:
+        if not self._reply:
+            return "not checked, with no daemon", []
+        problems = []
+        for root, reason in self._reply["detail"]["unwatched"].items():
+            cause, _, remedy = reason.partition(". ")
+            # Without a remedy it is how things must be, as for a home folder.
+            if remedy:
+                text = f"{root} is not watched, so each turn runs a full `git status`. {cause}."
+                problems.append(Problem(text, f"{remedy.removeprefix('Run: ')}\nThen: pi-lookout daemon stop"))
+        unwatched = len(self._reply["detail"]["unwatched"])
+        return f"{counted(unwatched, 'working tree')} not watched" if unwatched else "within the limits", problems
+
+    def _cached_state(self) -> Finding:
+        """A tree that is being changed differs from one moment to the next, so only a lasting difference counts."""
+        real, differing = [], []
+        for _ in range(_COMPARISONS):
+            real = sync_directly(self._request)["state"]["repos"]
+            cached = client.ask(self._request)["state"]["repos"] if self._reply else real
+            differing = [repo["root"] for repo in real if "error" not in repo and repo not in cached]
+            if not differing:
+                break
+        problems = [Problem(f"The daemon's summary of {root} differs from git's.", _RESTART) for root in differing]
+        problems += [
+            Problem(
+                f"{repo['root']}: {repo['error']}",
+                f"Mend it until this works: git -C {shlex.quote(repo['root'])} status",
+            )
+            for repo in real
+            if "error" in repo
+        ]
+        return f"{len(real) - len(problems)} of {len(real)} repositories as git has them", problems
+
+    def _hooks(self) -> Finding:
+        wanted = [repository for repository in git_hooks.status(self._folder) if repository.wanted]
+        if not wanted:
+            return "not installed here; `pi-lookout hooks install` adds them", []
+        return f"installed in {counted(len(wanted), 'working tree')}", [p for repo in wanted for p in repo.problems]
+
+    def _settings(self) -> Finding:
+        file = paths.settings_file()
+        try:
+            load_settings()
+        except LookoutError as error:
+            return file, [Problem(str(error), f"$EDITOR {shlex.quote(file)}")]
+        return file if os.path.exists(file) else "the defaults", []
+
+    def _rules(self) -> Finding:
+        agent_dir = paths.pi_agent_dir()
+        location = locate_rules(self._folder, agent_dir, pi_trusts(self._folder, agent_dir))
+        rules = load_rules(location)
+        remedy = "Correct the file, then run: pi-lookout reminders check"
+        problems = [Problem(text, remedy) for text in location.problems + rules.problems]
+        return (
+            f"{counted(len(rules.rules), 'rule')} in {location.file}" if rules.rules or problems else "none",
+            problems,
+        )
+
+    def _loadout(self) -> Finding:
+        try:
+            return str(load_loadout(self._folder).source), []
+        except LookoutError as error:
+            return "not valid", [Problem(str(error), "Correct the file, then run: pi-lookout materia grid")]
