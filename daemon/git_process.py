@@ -17,7 +17,8 @@ def spawn(git: Git, folder: str, arguments: tuple[str, ...], stdin: int, stderr:
     try:
         return subprocess.Popen(
             git.command(folder, *arguments),
-            env=git.environment,
+            # Without the ceiling, git answers for the repository around a broken one.
+            env=git.environment | {"GIT_CEILING_DIRECTORIES": os.path.dirname(folder)},
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=stderr,

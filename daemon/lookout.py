@@ -41,6 +41,25 @@ class Client:
         self.registration: Registration | None = None
 
 
+def _fits_system_call(text: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeError:
+        return False
+
+
+def _check(request: Request) -> None:
+    if request.cwd is not None and not (os.path.isabs(request.cwd) and _fits_system_call(request.cwd)):
+        raise LookoutError('Bad request: "cwd" must be an absolute path.')
+    if request.env and (
+        "=" in "".join(request.env) or not _fits_system_call("".join([*request.env, *request.env.values()]))
+    ):
+        raise LookoutError('Bad request: "env" is not an environment.')
+    for tool in request.turn.tools if request.turn else ():
+        if not _fits_system_call(tool.path):
+            raise LookoutError('Bad request: the "path" of a tool is not a path.')
+
+
 class Lookout:
     def __init__(self, watcher: Watcher | None, states_dir: str | None) -> None:
         self.pool = Pool(watcher)
@@ -50,6 +69,7 @@ class Lookout:
 
     async def sync(self, request: Request, client: Client) -> str:
         """Returns the reply as JSON."""
+        _check(request)
         if request.cwd is not None:
             client.opening = request
         if not client.opening:
@@ -80,13 +100,9 @@ class Lookout:
 
     def _register(self, request: Request) -> Registration:
         environment = outside_conversation(dict(os.environ) if request.env is None else request.env)
-        if not request.cwd or not os.path.isabs(request.cwd) or "\0" in request.cwd:
-            raise LookoutError('Bad request: "cwd" must be an absolute path.')
-        if any("=" in name or "\0" in name + value for name, value in environment.items()):
-            raise LookoutError('Bad request: "env" is not an environment.')
-        cwd, git, agent_dir = os.path.realpath(request.cwd), Git(environment), pi_agent_dir(environment)
+        cwd, git, agent_dir = os.path.realpath(request.cwd or ""), Git(environment), pi_agent_dir(environment)
         trusted = pi_trusts(cwd, agent_dir) if request.trusted is None else request.trusted
-        key = cwd, git.identity, agent_dir, trusted
+        key = cwd, git.identity, git.search_path, agent_dir, trusted
         if key not in self.registrations:
             name = sha256(ascii(key).encode()).hexdigest()[:16]
             file = StateFile(self._states_dir and f"{self._states_dir}/{name}.json")

@@ -15,11 +15,11 @@ from ..state import instance, paths
 from ..state.errors import LookoutError
 from ..state.settings import DaemonSettings, load_settings
 from ..state.version import VERSION
+from . import upkeep
 from .log import log
 from .lookout import Lookout
 from .server import Connection
 from .stamps import stamp
-from .upkeep import recheck_while_attached, tend_hourly
 from .watching.watcher import Unwatchable, Watcher
 
 _FIRST_PASSED_DESCRIPTOR = 3
@@ -71,9 +71,21 @@ class _LockWatch:
     def __init__(self, stop: Callable[[str], None]) -> None:
         self._stop = stop
         self._lock_file = paths.lock_file()
+        self._inode = self._current_inode()
+
+    def _current_inode(self) -> int | None:
+        found = stamp(self._lock_file)
+        return found and found[2]
+
+    async def check_hourly(self) -> None:
+        """For when there are no events."""
+        while True:
+            await asyncio.sleep(upkeep.HOUR)
+            self.events_lost()
 
     def changed(self, path: str, is_folder: bool) -> None:
-        if not os.path.exists(self._lock_file):
+        # The next daemon may have made a lock of its own already.
+        if self._current_inode() != self._inode:
             self._stop("its runtime folder was cleaned")
 
     def folder_gone(self, prefix: str) -> None:
@@ -100,13 +112,15 @@ async def _serve(listener: socket.socket, states_dir: str) -> None:
     loop.set_exception_handler(lambda _, context: log.warning("Traceback: {!r}", context))
     watcher = _make_watcher()
     lookout = Lookout(watcher, states_dir)
+    lock_watch = _LockWatch(stop)
     with contextlib.suppress(Unwatchable, OSError):
         if watcher:
-            watcher.cover(paths.runtime_dir(), (), lock_watch := _LockWatch(stop))
+            watcher.cover(paths.runtime_dir(), (), lock_watch)
             watcher.watch(paths.runtime_dir(), lock_watch, "")
     # Not create_unix_server: from Python 3.13 that removes the socket file, which may be systemd's.
     server = await loop.create_server(connect, sock=listener, backlog=128)
-    duties = [loop.create_task(tend_hourly(lookout)), loop.create_task(recheck_while_attached(lookout, attached))]
+    chores = upkeep.tend_hourly(lookout), upkeep.recheck_while_attached(lookout, attached), lock_watch.check_hourly()
+    duties = list(map(loop.create_task, chores))
     _notify_ready()
     # Collections pause every client, and nearly all that we allocate is freed by its reference count.
     gc.freeze()

@@ -40,6 +40,7 @@ class Connection(asyncio.Protocol):
         self._received = bytearray()
         self._answering = False
         self._ended = False
+        self._writable = True
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -51,23 +52,32 @@ class Connection(asyncio.Protocol):
         self._lookout.detach(self._client)
 
     def pause_writing(self) -> None:
+        """The client is not reading. Its requests wait, so that its answers do not pile up here."""
+        self._writable = False
         self._transport.pause_reading()
 
     def resume_writing(self) -> None:
+        self._writable = True
         self._transport.resume_reading()
+        # Not from inside the transport, which is still in the middle of a write.
+        asyncio.get_running_loop().call_soon(self._answer_waiting)
 
     def eof_received(self) -> bool:
         self._ended = True
         if self._received.strip():
             self.data_received(b"\n")
-        return self._answering
+        return self._answering or not self._writable
 
     def data_received(self, data: bytes) -> None:
         self._received += data
         if len(self._received) > LARGEST_REQUEST:
             self._send(encode({"error": f"Bad request: it is over the limit of {LARGEST_REQUEST >> 20} MB."}))
             self._transport.close()
-        elif not self._answering and b"\n" in data:
+        elif b"\n" in data:
+            self._answer_waiting()
+
+    def _answer_waiting(self) -> None:
+        if not self._answering:
             self._answering = True
             start(self._answer_all())
 
@@ -76,7 +86,7 @@ class Connection(asyncio.Protocol):
             self._transport.write(f"{reply}\n".encode())
 
     async def _answer_all(self) -> None:
-        while end := self._received.find(b"\n") + 1:
+        while self._writable and (end := self._received.find(b"\n") + 1):
             line = bytes(self._received[:end])
             del self._received[:end]
             try:
@@ -89,7 +99,7 @@ class Connection(asyncio.Protocol):
             if self._received:
                 await asyncio.sleep(0)
         self._answering = False
-        if self._ended:
+        if self._ended and self._writable:
             self._transport.close()
 
     async def _answer(self, request: Request) -> str:

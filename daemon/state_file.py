@@ -56,13 +56,20 @@ class StateFile:
         """Returns whether the file holds the current state. If it cannot, it is removed rather than left stale."""
         if self.path and (again or not self._written):
             try:
-                replace_file(self.path, self.text.encode())
+                self._write(self.path)
                 self._written = True
             except OSError as error:
                 self._written = False
                 if self.remove():
                     log.warning("Cannot write the state file: {}", error)
         return self._written
+
+    def _write(self, path: str) -> None:
+        try:
+            replace_file(path, self.text.encode())
+        except FileNotFoundError:  # A cleaner of temporary files took the folder.
+            os.mkdir(os.path.dirname(path), 0o700)
+            replace_file(path, self.text.encode())
 
     def remove(self) -> bool:
         with contextlib.suppress(OSError):

@@ -26,7 +26,8 @@ def start(coroutine: Coroutine[Any, Any, None]) -> asyncio.Task[None] | None:
 async def _finish(coroutine: Coroutine[Any, Any, None], awaited: asyncio.Future[Any] | None) -> None:
     try:
         while True:
-            await (asyncio.sleep(0) if awaited is None else asyncio.wait([awaited]))
+            # gather passes a cancellation on, and leaves an exception for the coroutine to meet.
+            await (asyncio.sleep(0) if awaited is None else asyncio.gather(awaited, return_exceptions=True))
             awaited = coroutine.send(None)
     except StopIteration:
         return

@@ -13,9 +13,9 @@ from .lookout import Client, Lookout
 from .trees.repository import Repository
 from .workspace import with_submodules
 
-_HOUR = 3600
-_UNUSED_AFTER = 24 * _HOUR
-_EXPIRES_AFTER = 30 * 24 * _HOUR
+HOUR = 3600
+_UNUSED_AFTER = 24 * HOUR
+_EXPIRES_AFTER = 30 * 24 * HOUR
 _MOST_STORED_BYTES = 256 << 20
 _SHORTEST_RECHECK_PAUSE = 15.0
 # git uses several cores for a status, so this keeps rechecks within 1% of one.
@@ -35,7 +35,7 @@ async def tend_hourly(lookout: Lookout) -> None:
                 await asyncio.to_thread(expire, paths.state_dir(name), time.time() - _EXPIRES_AFTER)
         except (OSError, LookoutError) as error:
             log.warning("Upkeep failed: {}", error)
-        await asyncio.sleep(_HOUR)
+        await asyncio.sleep(HOUR)
 
 
 def expire(folder: str, before: float, most_bytes: int = _MOST_STORED_BYTES) -> None:
@@ -63,6 +63,5 @@ async def recheck_while_attached(lookout: Lookout, attached: asyncio.Event) -> N
             attached.clear()
         for tree in {tree for workspace in workspaces for tree in with_submodules(workspace.trees)}:
             if isinstance(tree, Repository) and not tree.retired:
-                with contextlib.suppress(LookoutError):
-                    await tree.verify()
+                await tree.verify()
                 await asyncio.sleep(tree.status_seconds * _PAUSE_PER_SECOND_OF_STATUS)

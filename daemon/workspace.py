@@ -46,6 +46,8 @@ class Workspace:
         self._loop = asyncio.get_running_loop()
         self._lock = asyncio.Lock()
         self._syncs_waiting = 0
+        # The trees that the last sync could not confirm, and how long it waited.
+        self._late: dict[Tree, float] = {}
         self._published_from: object = None
         self._marker_sets: list[frozenset[str]] = []
         self._sorted_animate: list[str] = []
@@ -90,6 +92,7 @@ class Workspace:
                 await asyncio.wait(hopeful, timeout=max(deadline - self._loop.time(), 0))
             late = {tree: wait for tree, task in behind.items() if not task.done()}
             late |= {tree: wait for tree in trees if tree.retired}
+            self._late = late
             await self._assemble(trees, late)
         finally:
             self._syncs_waiting -= 1
@@ -106,6 +109,8 @@ class Workspace:
 
     async def _update_unasked(self) -> None:
         self._background = None
+        if not self.file.path:  # Closed meanwhile, or nobody reads it.
+            return
         try:
             self._revise({})
             if not os.path.isdir(self.cwd):
@@ -114,7 +119,8 @@ class Workspace:
                 for tree in self.trees:
                     if not tree.version:
                         tree.pending().everything = True
-                await self._assemble(self.trees, {})
+                self._late = {tree: wait for tree, wait in self._late.items() if tree.busy_since is not None}
+                await self._assemble(self.trees, self._late)
                 self.file.publish()
         except Exception:
             log.exception("Updating {!r} failed", self.cwd)

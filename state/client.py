@@ -28,14 +28,17 @@ def outside_conversation(environment: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if name != "PI_SESSION_ID"}
 
 
-def _exchange(*requests: dict) -> dict:
-    """Pings first, so that a frozen daemon is known sooner than a slow git. Returns the last reply."""
+def _exchange(*requests: dict, version: str | None = VERSION) -> dict:
+    """Pings first, so that a frozen daemon is known sooner than a slow git. Returns the last reply.
+
+    A daemon that is older than `version` stops.
+    """
     connection = _socket.socket(_socket.AF_UNIX)
     received = b""
     try:
         connection.settimeout(_PING_DEADLINE)
         connection.connect(paths.socket_file())
-        lines = [{"op": "ping", "version": VERSION}, *requests]
+        lines = [{"op": "ping", "version": version}, *requests]
         connection.sendall("".join(json.dumps(line) + "\n" for line in lines).encode())
         while received.count(b"\n") < len(lines):
             if not (chunk := connection.recv(1 << 20)):
@@ -54,12 +57,12 @@ def _exchange(*requests: dict) -> dict:
 
 
 def daemon_status() -> dict:
-    """Starts nothing, not even through a socket unit."""
+    """Stops nothing and starts nothing, not even through a socket unit."""
     from .instance import holder
 
     status = {"pid": holder(), "answers": False, "socket": paths.socket_file(), "log": paths.log_file()}
     try:
-        return status | _exchange() | {"answers": True} if status["pid"] else status
+        return status | _exchange(version=None) | {"answers": True} if status["pid"] else status
     except DaemonUnreachable:
         return status
 

@@ -13,15 +13,18 @@ _REPOSITORY_VARIABLES = frozenset(
     {
         "GIT_ALTERNATE_OBJECT_DIRECTORIES",
         "GIT_COMMON_DIR",
+        "GIT_CONFIG",
         "GIT_DIR",
         "GIT_FLUSH",
         "GIT_GLOB_PATHSPECS",
+        "GIT_GRAFT_FILE",
         "GIT_ICASE_PATHSPECS",
         "GIT_INDEX_FILE",
         "GIT_LITERAL_PATHSPECS",
         "GIT_NOGLOB_PATHSPECS",
         "GIT_OBJECT_DIRECTORY",
         "GIT_PREFIX",
+        "GIT_SHALLOW_FILE",
         "GIT_WORK_TREE",
     }
 )
@@ -46,11 +49,15 @@ class GitError(LookoutError):
 class Git:
     def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
         self.environment = {name: value for name, value in environment.items() if name not in _REPOSITORY_VARIABLES}
-        found = shutil.which("git", path=self.environment.get("PATH"))
-        self.program = found and os.path.abspath(found)
+        self.search_path = self.environment.get("PATH")
+        self.program = self.find("git")
         deciding = sorted(item for item in self.environment.items() if item[0].startswith(_DECIDING_PREFIXES))
-        # Clients with one identity get the same answers from git, so they can share them.
-        self.identity = (self.program and os.path.realpath(self.program), *deciding)
+        # Clients with one identity get the same answers from git, as long as they find the same filters.
+        self.identity = (self.program, self.program and os.path.realpath(self.program), *deciding)
+
+    def find(self, program: str) -> str | None:
+        found = shutil.which(program, path=self.search_path)
+        return found and os.path.abspath(found)
 
     def command(self, folder: str, *arguments: str | bytes) -> list[str | bytes]:
         if not self.program:

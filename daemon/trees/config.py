@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import time
 from typing import NamedTuple
 
@@ -58,6 +59,9 @@ class Config:
         self.counts_untracked = self._flag("status.showuntrackedfiles", True)
         self.lists_all_untracked = self._values.get("status.showuntrackedfiles") == "all"
         self.follows_branch = any(key.startswith("includeif.onbranch:") for key in self._values)
+        filters = (value for key, value in self._values.items() if key.startswith("filter."))
+        # Any word of a filter's command may name a program.
+        self.filter_words = {word for command in filters for word in re.findall(r"[\w.+-]+", command)}
         self.attributes_from_tree = "attr.tree" in self._values or "GIT_ATTR_SOURCE" in git.environment
 
         user = os.path.join(git.environment.get("XDG_CONFIG_HOME") or f"{self._home}/.config", "git")

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Callable
 
 from ...state.git import Git
+from ..git_process import run_git
 from ..tasks import paced
 from ..watching.folders import FolderWatch, lineage, parent_of, topmost
 from ..watching.watcher import Release, Watcher
@@ -28,6 +29,8 @@ class Follower:
     def __init__(self, tree: Tree, git: Git, config: Config, rows: Rows, watcher: Watcher) -> None:
         self.config = config
         self._tree = tree
+        self._git = git
+        self._replacements = b""
         self._rows = rows
         self._watcher = watcher
         self._ignore = IgnoreCheck(git, tree.root)
@@ -53,7 +56,18 @@ class Follower:
 
     async def _prunable(self, folders: list[str]) -> set[str]:
         ignored = await self._ignore.ignored(folders) or ()
-        return {path async for path in paced(ignored) if not (self.index.entry(path) or self.index.has_beneath(path))}
+        return {
+            path
+            async for path in paced(ignored)
+            if not (self.index.entry(path) or self.index.has_beneath(path) or self._has_rules_in_index(path))
+        }
+
+    def _has_rules_in_index(self, path: str) -> bool:
+        """A status reads a .gitignore that is outside a sparse checkout from the index. Our check-ignore does not."""
+        if not self.index.may_have_skipped:
+            return False
+        files = (os.path.join(folder, ".gitignore") for folder in (*lineage(parent_of(path)), ""))
+        return any((entry := self.index.entry(file)) and not entry.plain for file in files)
 
     def is_submodule(self, folder: str) -> bool:
         entry = self.index.entry(folder)
@@ -65,6 +79,8 @@ class Follower:
             work.git_folders = {(git_dir, "") for git_dir in self._git_dirs}
         for git_dir, folder in sorted(work.git_folders):
             await self._git_dirs[git_dir].folders.walk(folder, 0)
+        if self.config.reftable and (work.refs or "" in work.folders):
+            await self._absorb_replacements(work)
         if work.index:
             await self._absorb_index(work)
         self.note_rule_files(work, work.files | work.ask)
@@ -75,6 +91,12 @@ class Follower:
         await self._check_files(work, work.files, look)
         async for folder in paced(topmost(work.folders), 20):
             await self._absorb_folder(work, folder, look)
+
+    async def _absorb_replacements(self, work: Work) -> None:
+        """Reftable's events do not say which ref changed, and a replaced commit changes the status of any file."""
+        replacements = await run_git(self._git, self._tree.root, "for-each-ref", "refs/replace")
+        work.everything |= replacements != self._replacements
+        self._replacements = replacements
 
     def note_rule_files(self, work: Work, paths: set[str]) -> None:
         for path in paths:
@@ -142,7 +164,9 @@ class Follower:
             work.ask.update(untracked)
             return
         async for path in paced(untracked, 50):
-            if path in ignored:
+            if self._has_rules_in_index(path):
+                work.ask.add(path)
+            elif path in ignored:
                 self._rows.remove_untracked(path)
             else:
                 self._check_untracked(work, path, look(path))

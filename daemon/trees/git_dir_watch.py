@@ -39,7 +39,8 @@ class GitDirWatch:
             self._tree.pending().git_folders.add((self._git_dir, path))
         if top == "index":
             self._tree.pending().index = True
-        elif top == "objects" or path.startswith(("refs/replace", "info/grafts")):
+        elif top in ("objects", "packed-refs") or path.startswith(("refs/replace", "info/grafts")):
+            # A replaced commit changes the status of any file, and its ref may be a packed one.
             self._tree.pending().everything = True
         elif top in _REFS:
             self._tree.pending().refs = True

@@ -66,6 +66,11 @@ class Index:
         self.count = 0
         self.mtime = 0
 
+    @property
+    def may_have_skipped(self) -> bool:
+        """Version 2 has no room for the skip-worktree flag."""
+        return self._version > 2
+
     def _parse(self, data: bytes, offset: int, name: bytes) -> Iterator[_Raw]:
         flags_at, compressed = self._flags_at, self._version == 4
         while True:

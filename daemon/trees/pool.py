@@ -19,6 +19,9 @@ class Pool:
         """Without `git`, a plain folder. `listener` is called after each refresh."""
         key = root, git and git.identity
         tree = self._trees.get(key)
+        if git and isinstance(tree, Repository) and not tree.answers_for(git):
+            key = *key, git.search_path
+            tree = self._trees.get(key)
         if tree is None or not tree.in_place():
             tree = Repository(root, git, self.watcher, self) if git else PlainFolder(root, self.watcher)
             self._trees[key], self._keys[tree] = tree, key

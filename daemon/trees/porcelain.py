@@ -38,6 +38,7 @@ class Status:
     # Each untracked row, and the files that it stands for. A nested repository ends in a slash.
     untracked: dict[str, set[str]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
+    untracked_in_submodule: bool = False
 
 
 def _blob(text: str) -> str:
@@ -72,6 +73,7 @@ async def read_status(git: Git, root: str, *options: str) -> Status:
             status.rows[fields[10]] = Row("U", "U", 0, _blob(fields[8]), conflicted=True)
         else:
             fields = record.split(" ", 8 if kind == "1" else 9)
+            status.untracked_in_submodule |= fields[2][3] == "U"
             origin = next(records) if kind == "2" else None
             status.rows[fields[-1]] = Row(fields[1][0], fields[1][1], int(fields[3], 8), _blob(fields[6]), origin)
     status.head = _head(headers)

@@ -28,6 +28,7 @@ from .rows import Rows
 from .submodules import Repositories, Submodules
 from .tree import Snapshot, Tree, Work
 
+_LIST_IGNORED = "--ignored=matching"
 _CONFLICTS_LISTED = 100
 _STASHES_REMEMBERED = 5
 _DIFFS_REMEMBERED = 12
@@ -56,6 +57,14 @@ class Repository(Tree):
         self._diffs: dict[tuple[str | None, str | None], dict[str, tuple[str, str]]] = {}
         self._in_progress = InProgress()
 
+    def answers_for(self, git: Git) -> bool:
+        """Whether a git of our identity, perhaps with another PATH, would run the same filters."""
+        if git.search_path == self.git.search_path:
+            return True
+        return self.config is not None and all(
+            git.find(word) == self.git.find(word) for word in self.config.filter_words
+        )
+
     def follows(self, path: str) -> bool:
         return path in self.dirty.files or bool(self._follower and self._follower.index.entry(path))
 
@@ -67,7 +76,8 @@ class Repository(Tree):
         return super().poll(stamps)
 
     async def _refresh(self, work: Work) -> None:
-        if work.config or not self.config or self.error or (work.refs and self.config.follows_branch):
+        may_have_switched = work.refs or work.everything
+        if work.config or not self.config or self.error or (may_have_switched and self.config.follows_branch):
             await self._reload_config(work)
         looks, reader = {}, Reader(self.hash_name)
 
@@ -90,7 +100,8 @@ class Repository(Tree):
             work.everything, work.folders = True, {""}
             found = await self._refresh_unwatched()
         await self._conclude(work, look, found)
-        if self._should_start_watching():
+        # A submodule that was refreshed meanwhile has not told us so.
+        if self._should_start_watching() or (self.submodules and self._submodules.changed()):
             self.pending()
 
     async def _reload_config(self, work: Work) -> None:
@@ -102,6 +113,7 @@ class Repository(Tree):
             self._follower.config = self.config
         if not old or old.signature != self.config.signature:
             work.folders.add("")
+            self._watch_again_at = 0.0  # The change may be the remedy.
 
     def _start_watching(self, work: Work) -> None:
         assert self.config and self._watcher
@@ -119,7 +131,7 @@ class Repository(Tree):
 
     async def _refresh_unwatched(self) -> set[str]:
         """Returns the marker folders."""
-        ignored = [] if self._too_wide else ["--ignored=matching"]
+        ignored = [] if self._too_wide else [_LIST_IGNORED]
         status, tracked = await asyncio.gather(
             self._status(None, True, *ignored),
             run_git(self.git, self.root, "ls-files", "-z", "--", f"*{MARKER_FOLDER}/*"),
@@ -132,6 +144,8 @@ class Repository(Tree):
     async def _refresh_watched(self, follower: Follower, work: Work, look: Callable[[str], Look]) -> set[str]:
         """Returns the marker folders that may have changed."""
         await follower.absorb(work, look)
+        if work.everything:
+            self._diffs = {}  # A commit may have been replaced.
         if "" in work.folders and follower.config.files.changed({}):
             # It may have changed before there was a watch to say so.
             self.pending().config = True
@@ -186,11 +200,15 @@ class Repository(Tree):
         # Uncounted files are still listed, for reminders, unless that means walking a home folder.
         if pathspecs == [] or (self._too_wide and not self.config.counts_untracked):
             untracked = "no"
-        options += (f"--untracked-files={untracked}", "--ahead-behind" if count_ahead else "--no-ahead-behind")
+        options += ("--ahead-behind" if count_ahead else "--no-ahead-behind",)
         if pathspecs is not None:
             options += (*literal(pathspecs or [".git"]),)  # .git matches nothing, and leaves only the branch.
         started = time.monotonic()
-        status = await read_status(self.git, self.root, *options)
+        status = await read_status(self.git, self.root, f"--untracked-files={untracked}", *options)
+        if status.untracked_in_submodule and not self.config.counts_untracked and untracked != "no":
+            # Our asking for untracked files has made a submodule dirty that is clean to the user.
+            limits = [option for option in options if option != _LIST_IGNORED]
+            status.rows = (await read_status(self.git, self.root, "--untracked-files=no", *limits)).rows
         if untracked == "normal" and not self._too_wide:
             await list_untracked_folders(self.git, self.root, status)
         if pathspecs is None:
@@ -268,7 +286,11 @@ class Repository(Tree):
         if not self._watching or self._work or self.busy_since:
             return
         before = self.event_count, self._status_count
-        status = await self._status(None, False)
+        try:
+            status = await self._status(None, False)
+        except GitError:
+            self.events_lost()
+            return
         undisturbed = before == (self.event_count, self._status_count)
         if undisturbed and (status.rows, status.untracked) != (self._rows.tracked, self._rows.untracked):
             self.events_lost()

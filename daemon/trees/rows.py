@@ -110,6 +110,8 @@ class Rows:
                 self._set(path, None)
         async for path, row in paced(status.rows.items(), 1000):
             self._set(path, row)
+        # Copies share an origin, which has just been forgotten if one of them went.
+        self.renamed_from |= {row.origin: self.tracked[path] for path, row in status.rows.items() if row.origin}
         async for name, files in paced(list(self.untracked.items()), 1000):
             if f"{name}/".startswith(prefixes):
                 async for file in paced(files.difference(status.untracked.get(name, ())), 1000):

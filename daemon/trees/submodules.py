@@ -35,13 +35,13 @@ class Submodules:
         if self._parent.busy_since is None:
             self._parent.pending()
 
-    def _changed(self) -> set[str]:
+    def changed(self) -> set[str]:
         return {
             folder for folder, tree in self._trees.items() if self._as_asked.get(folder) != tree.state_for_superproject
         }
 
     def poll(self, stamps: StampCache) -> bool:
-        return any(tree.poll(stamps) for tree in self._trees.values()) or bool(self._changed())
+        return any(tree.poll(stamps) for tree in self._trees.values()) or bool(self.changed())
 
     async def catch_up(self) -> set[str]:
         """Returns the submodules that git must now be asked about."""
@@ -51,7 +51,7 @@ class Submodules:
         stamps: StampCache = {}
         if waits := [task for tree in self._trees.values() if tree.poll(stamps) and (task := tree.catch_up())]:
             await asyncio.wait(waits)
-        changed = self._changed()
+        changed = self.changed()
         self._as_asked |= {folder: self._trees[folder].state_for_superproject for folder in changed}
         self._event_counts = {folder: tree.event_count for folder, tree in self._trees.items()}
         return changed

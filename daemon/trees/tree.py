@@ -44,12 +44,13 @@ class Work:
         self.git_folders: set[tuple[str, str]] = set()
 
 
-def _identity(root: str) -> tuple[int, int] | None:
+def _identity(root: str) -> tuple[int, int, int] | None:
+    """The owner counts, because git refuses another user's repository."""
     try:
         info = os.stat(root)
     except OSError:
         return None
-    return info.st_dev, info.st_ino
+    return info.st_dev, info.st_ino, info.st_uid
 
 
 class Tree:
@@ -189,6 +190,7 @@ class Tree:
                 if not isinstance(error, LookoutError | OSError):
                     log.exception("Refreshing {!r} failed", self.root)
                 self._stop_watching()
+                self._watch_again_at = 0.0
                 self.version += self.error != str(error)
                 self.error = str(error)
             finally:

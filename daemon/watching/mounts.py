@@ -15,7 +15,7 @@ _REMOTE = re.compile(
 def refuse_remote(folders: tuple[str, ...], mountinfo: str) -> None:
     """`mountinfo` is the text of /proc/self/mountinfo."""
     types = {}
-    for line in mountinfo.splitlines():
+    for line in filter(None, mountinfo.split("\n")):
         place, _, source = line.partition(" - ")
         point = re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), place.split(" ")[4])
         types[point] = source.split(" ")[0]

@@ -12,7 +12,7 @@ class Connection:
         self.socket.settimeout(120)
         path = str(sandbox.runtime / "pi-lookout/daemon.sock")
         if self.socket.connect_ex(path):
-            sandbox.lookout("daemon", "start")
+            sandbox.lookout("daemon", "start", check=False)
             self.socket.connect(path)
         self.lines = self.socket.makefile("rb")
 
@@ -28,8 +28,7 @@ class Connection:
 
     def summary(self):
         """The first repository, in the fields of `git_summary`."""
-        repo = self.sync()["state"]["repos"][0]
-        return {key: repo[key] for key in FIELDS} if "error" not in repo else repo
+        return comparable(self.sync()["state"]["repos"][0])
 
     def watched(self):
         """The first answer comes before the watches. Returns once they are in place."""
@@ -41,8 +40,19 @@ class Connection:
         self.lines.close()
         self.socket.close()
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
 
 FIELDS = ("branch", "head", "upstream", "ahead", "behind", "uncommitted", "conflicts")
+
+
+def comparable(repo):
+    """A repository of the state, in the fields of `git_summary`."""
+    return repo if "error" in repo else {key: repo[key] for key in FIELDS}
 
 
 def git_summary(repo, env=None):
@@ -65,15 +75,21 @@ def git_summary(repo, env=None):
     }
 
 
+def wrap_git(sandbox, script):
+    """Runs a line of shell before each git that the daemon starts, with the folder as $2 and the command as $6."""
+    real = os.path.realpath(sandbox.run("sh", "-c", "command -v git").stdout.strip())
+    (sandbox.bin / "git").unlink(missing_ok=True)
+    wrapper = f'#!/bin/sh\nif [ "$3" = --no-optional-locks ]; then {script}; fi\nexec {real} "$@"\n'
+    (sandbox.bin / "git").write_text(wrapper)
+    (sandbox.bin / "git").chmod(0o755)
+
+
 def count_git_starts(sandbox):
     """Wraps the sandbox's git, and returns a function that lists the commands that the daemon has run since its last
     call."""
-    real = os.path.realpath(sandbox.run("sh", "-c", "command -v git").stdout.strip())
     log = sandbox.root / "git-starts"
     log.touch()
-    (sandbox.bin / "git").unlink(missing_ok=True)
-    (sandbox.bin / "git").write_text(f'#!/bin/sh\n[ "$1" = -C ] && echo "$6 $*" >> {log}\nexec {real} "$@"\n')
-    (sandbox.bin / "git").chmod(0o755)
+    wrap_git(sandbox, f'echo "$6 $*" >> {log}')
 
     def since_last_call():
         lines = log.read_text().splitlines()
@@ -99,3 +115,12 @@ def process_figure(pid, name):
     """A number from /proc/PID/status, such as VmRSS in KB."""
     with open(f"/proc/{pid}/status") as status:
         return next(int(line.split()[1]) for line in status if line.startswith(name + ":"))
+
+
+def descriptor_count(pid):
+    return len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def read_state(path):
+    with open(path) as file:
+        return json.load(file)

@@ -36,7 +36,7 @@ class Operations:
     def run_one(self):
         weighted = [self.write] * 6 + [self.rewrite] * 5 + [self.git_paths] * 7 + [self.git_history] * 6
         weighted += [self.remove] * 3 + [self.move] * 3 + [self.attributes, self.rules, self.oddity, self.configure]
-        operation = self.random.choice(weighted)
+        operation = self.random.choice([*weighted, self.rarity])
         self.log.append([operation.__name__])
         with contextlib.suppress(OSError):
             operation()
@@ -60,7 +60,7 @@ class Operations:
         result = self.repo.sandbox.run(
             "git", "--literal-pathspecs", *arguments, cwd=self.repo.path, check=False, env={"GIT_EDITOR": "true"}
         )
-        assert "index.lock" not in result.stderr
+        assert ".lock': File exists" not in result.stderr, result.stderr
 
     def _write(self, path, text):
         # Opening a FIFO would wait for a reader, and a link may lead out of the tree.
@@ -112,6 +112,15 @@ class Operations:
     def configure(self):
         key, values = self.random.choice(CONFIG)
         self.git("config", key, self.random.choice(values))
+
+    def rarity(self):
+        sparse = [["--cone", "a/b"], ["--cone", "--sparse-index", "a"], ["--no-cone", "/a/", "/f"]]
+        commands = [["sparse-checkout", "set", *how] for how in sparse] + [["sparse-checkout", "disable"]] * 3
+        commands += [["replace", "HEAD", "HEAD~"], ["replace", "-d", "HEAD"]]
+        # In a nested repository, if that folder is one.
+        inside = ["-C", self.random.choice(FOLDERS[2:])]
+        commands += [[*inside, "add", "-A"], [*inside, "commit", "-qam", "inside"], [*inside, "stash", "-u"]]
+        self.git(*self.random.choice(commands))
 
     def git_paths(self):
         commands = [["add"]] * 4 + [["add", "-N"], ["add", "-f"], ["rm", "-rq", "--cached"], ["rm", "-rfq"]]

@@ -80,6 +80,7 @@ class Sandbox:
         )
         self._model = None
         self._pis = []
+        self._daemons = []
 
     def use(self, program):
         """Puts a program first on this user's PATH."""
@@ -108,6 +109,18 @@ class Sandbox:
 
     def daemon_pid(self):
         return json.loads(self.lookout("daemon", "status", "--json", check=False).stdout)["pid"]
+
+    def start_daemon(self, prelude=""):
+        """Runs the daemon as our own child. `prelude` is Python that runs first, to shorten a wait for example."""
+        script = f"{prelude}\nfrom pi_lookout.daemon.run import run_daemon\nrun_daemon(False, False)"
+        self._daemons.append(subprocess.Popen([sys.executable, "-c", script], cwd=self.root, env=self.env))
+        wait_until((self.runtime / "pi-lookout/daemon.sock").exists)
+        wait_until(lambda: self.lookout("daemon", "status", check=False).returncode == 0)
+        return self._daemons[-1]
+
+    def daemon_log(self):
+        log = self.home / ".local/state/pi-lookout/log/daemon.log"
+        return log.read_text() if log.is_file() else ""
 
     def settings(self, toml):
         file = self.home / ".config/pi-lookout/config.toml"
@@ -164,4 +177,7 @@ class Sandbox:
             self._model.close()
         if (self.runtime / "pi-lookout/daemon.lock").exists():
             self.run(sys.executable, "-m", "pi_lookout.cli", "daemon", "stop", cwd=self.root, check=False)
+        for daemon in self._daemons:
+            daemon.kill()
+            daemon.wait()
         shutil.rmtree(self.root, ignore_errors=True)

@@ -1,0 +1,45 @@
+"""A conversation that gets its answers as the Pi extension does: from the daemon, else from a one-shot run."""
+
+import json
+import time
+
+from .daemon import Connection, read_state
+
+_DEADLINE = 2.0
+
+
+class FallbackClient:
+    def __init__(self, sandbox, session):
+        self._sandbox = sandbox
+        self._session = session
+        self._cursor = None
+        self._connections = {}
+        self._state_files = {}
+
+    def turn(self, repo, phase, **fields):
+        """The reply, with its `state` and its `source`."""
+        turn = {"session": self._session, "phase": phase, "cursor": self._cursor, "sent": time.time() * 1000, **fields}
+        request = {"op": "sync", "wait": 60, "turn": turn}
+        try:
+            reply = self._from_daemon(repo, request) | {"source": "daemon"}
+        except (OSError, ValueError):
+            self.close()
+            self._sandbox.lookout("daemon", "start", check=False)
+            line = json.dumps(request | {"cwd": str(repo)})
+            reply = json.loads(self._sandbox.lookout("daemon", "once", input=line).stdout) | {"source": "direct"}
+        self._cursor = reply["cursor"]
+        return reply
+
+    def _from_daemon(self, repo, request):
+        if repo not in self._connections:
+            self._connections[repo] = Connection(self._sandbox, repo)
+            self._connections[repo].socket.settimeout(_DEADLINE)
+        connection = self._connections[repo]
+        reply = connection.sync(inline=False, **request)
+        self._state_files[repo] = reply.get("state_file") or self._state_files[repo]
+        state = reply.get("state") or read_state(self._state_files[repo])
+        return reply | {"state": state if state["generation"] >= reply["generation"] else connection.sync()["state"]}
+
+    def close(self):
+        while self._connections:
+            self._connections.popitem()[1].close()

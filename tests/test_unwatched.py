@@ -1,0 +1,149 @@
+"""Where events cannot be had or trusted, answers stay exact and the reason is given."""
+
+import asyncio
+import ctypes
+import errno
+import json
+import mmap
+import os
+import sys
+
+import pytest
+
+from pi_lookout.daemon.lookout import Client, Lookout
+from pi_lookout.daemon.watching.mounts import refuse_remote
+from pi_lookout.daemon.watching.watcher import Unwatchable
+from pi_lookout.state.protocol import Request
+from support.daemon import Connection, comparable, git_summary, watch_count
+from support.sandbox import Repo, wait_until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These limits are inotify's.")
+MOUNTS = """\
+1 0 8:1 / / rw - ext4 /dev/sda1 rw
+2 1 0:2 / /net rw shared:1 - nfs4 server:/ rw
+3 2 8:2 / /net/local rw - ext4 /dev/sda2 rw
+4 1 0:3 / /mnt/c\\040drive rw - 9p C: rw
+5 1 0:4 / /code/app/data rw - fuse.sshfs host: rw
+6 1 8:3 / /media/odd\x1cname rw - fuseblk /dev/sdb1 rw
+"""
+
+
+def exact_and_why_unwatched(sandbox, repo):
+    sandbox.status(repo)
+    repo.write(f"new-{len(os.listdir(repo))}")
+    status = sandbox.status(repo)
+    assert comparable(status["repos"][0]) == git_summary(repo)
+    return status["unwatched"].get(str(repo))
+
+
+def test_the_watch_limit_at_a_first_look_and_later(sandbox, repo):
+    sandbox.settings("[daemon]\nmax_watches = 20\n")
+    large = sandbox.repo("large", {f"{number}/f": "" for number in range(30)})
+    assert "max_watches" in exact_and_why_unwatched(sandbox, large)
+    # It gave its watches back, for a tree that fits.
+    assert exact_and_why_unwatched(sandbox, repo) is None
+    repo.sh("mkdir $(seq 30) && touch 30/f")
+    assert "max_watches" in exact_and_why_unwatched(sandbox, repo)
+
+
+def test_a_home_folder_that_is_a_repository_is_not_walked(sandbox):
+    home = Repo(sandbox, sandbox.home)
+    home.sh("git init -q && git add .gitconfig && git commit -qm dots && mkdir -p code/a/b/c && touch code/a/b/c/f")
+    assert "home folder" in exact_and_why_unwatched(sandbox, home)
+    home.git("config", "status.showUntrackedFiles", "no")
+    assert "home folder" in exact_and_why_unwatched(sandbox, home)
+    assert watch_count(sandbox.daemon_pid()) <= 1
+
+
+def test_a_home_folder_that_looks_like_a_project_is_not_walked(sandbox):
+    (sandbox.home / ".pi/a/b").mkdir(parents=True)
+    assert Connection(sandbox, sandbox.home).watched().sync()["state"]["repos"] == []
+    assert watch_count(sandbox.daemon_pid()) <= 1
+
+
+def test_the_remedy_for_a_split_index_works_at_once(sandbox, repo):
+    repo.sh("git config core.splitIndex true && git update-index --split-index")
+    remedy = exact_and_why_unwatched(sandbox, repo).partition("Run: ")[2]
+    repo.sh(remedy)
+    assert exact_and_why_unwatched(sandbox, repo) is None
+
+
+def test_the_portable_watcher_declines_a_linked_worktree(sandbox, repo):
+    sandbox.settings('[daemon]\nwatcher = "portable"\n')
+    repo.git("worktree", "add", "-q", "../linked")
+    assert ".git folder" in exact_and_why_unwatched(sandbox, Repo(sandbox, sandbox.work / "linked"))
+
+
+@pytest.mark.parametrize("folder", ["/net/repo", "/mnt/c drive/repo", "/code/app"])
+def test_a_tree_on_or_around_a_remote_mount_is_refused(folder):
+    with pytest.raises(Unwatchable, match="does not report every change"):
+        refuse_remote((folder,), MOUNTS)
+
+
+def test_local_mounts_are_accepted():
+    assert refuse_remote(("/net/local/repo", "/network", "/code/application", "/media/odd\x1cname/r"), MOUNTS) is None
+
+
+def no_more_instances():
+    ctypes.set_errno(errno.EMFILE)
+    return -1
+
+
+@pytest.mark.parametrize(
+    ("name", "replacement", "reason"),
+    [
+        ("inotify_init", no_more_instances, "fs.inotify.max_user_instances"),
+        ("inotify_add_watch", lambda *_: (ctypes.set_errno(errno.ENOSPC), -1)[1], "fs.inotify.max_user_watches"),
+        ("read_mountinfo", lambda: "1 0 0:2 / / rw - nfs server:/ rw\n", "nfs mount"),
+    ],
+)
+def test_what_the_kernel_refuses(in_sandbox, repo, monkeypatch, name, replacement, reason):
+    from pi_lookout.daemon.watching import inotify
+
+    monkeypatch.setattr(inotify, name, replacement)
+
+    async def check():
+        watcher = inotify.InotifyWatcher(None)
+        lookout, client = Lookout(watcher, None), Client()
+        for number in range(3):
+            repo.write(str(number))
+            reply = json.loads(await lookout.sync(Request("sync", cwd=str(repo), wait=60, detail=True), client))
+            assert comparable(reply["state"]["repos"][0]) == git_summary(repo)
+        assert reason in reply["detail"]["unwatched"][str(repo)]
+        lookout.close()
+        watcher.close()
+
+    asyncio.run(check())
+
+
+@pytest.fixture
+def rechecking(sandbox):
+    sandbox.start_daemon("from pi_lookout.daemon import upkeep; upkeep._SHORTEST_RECHECK_PAUSE = 0.01")
+
+
+def test_a_write_through_an_open_memory_map_is_found(rechecking, sandbox, repo):
+    repo.sh("touch -d 2020-01-01 README.md && git add README.md")
+    with open(repo / "README.md", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        connection = Connection(sandbox, repo).watched()
+        mapped[0] = ord("j")
+        assert git_summary(repo)["uncommitted"] == 1
+        wait_until(lambda: connection.summary() == git_summary(repo))
+
+
+def test_a_write_through_an_outside_hard_link_is_found(rechecking, sandbox, repo):
+    connection = Connection(sandbox, repo).watched()
+    repo.sh("ln README.md ../link && echo more >>../link")
+    wait_until(lambda: connection.summary()["uncommitted"] == 1)
+
+
+def test_objects_that_were_lost_without_an_event_withdraw_the_answer(rechecking, sandbox, repo):
+    connection = Connection(sandbox, repo).watched()
+    repo.sh("rm -rf .git/objects/??")
+    assert "bad object" in wait_until(lambda: connection.summary().get("error"))
+
+
+def test_a_write_through_an_inside_hard_link_is_seen_at_once(sandbox, repo):
+    repo.sh("ln README.md twin && git add twin && git commit -qm twin")
+    connection = Connection(sandbox, repo).watched()
+    repo.sh("echo more >>twin")
+    assert connection.summary()["uncommitted"] == 2
