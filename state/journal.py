@@ -52,6 +52,7 @@ class Memory:
         self._changes: defaultdict[str, Table] = defaultdict(dict)
         self._file: str | None = None
         self._room = 0
+        self._forked = False
 
     def set(self, table: str, key: str, value: Any) -> None:
         """None removes the key."""
@@ -68,7 +69,7 @@ class Memory:
 
     def save(self) -> str | None:
         """Returns the cursor. If the disk is full it holds only while this object lives."""
-        if not self._changes:
+        if not (self._changes or self._forked):
             return self.cursor
         record_id = os.urandom(6).hex()
         try:
@@ -77,6 +78,7 @@ class Memory:
         except OSError:
             self._file = None
         self._changes.clear()
+        self._forked = False
         self.cursor = f"{self._file or 'unsaved'}:{record_id}"
         return self.cursor
 
@@ -132,8 +134,9 @@ class Memory:
                 for key, value in entries.items():
                     _put(self.tables[table], key, value)
         self.cursor = f"{file}:{last}"
-        # A fork leaves its parent's file alone.
-        if file.startswith(self._name):
+        # A fork leaves its parent's file alone, and begins its own at once: the commit guard looks there.
+        self._forked = not file.startswith(self._name)
+        if not self._forked:
             self._file, self._room = file, 2 * chain[-1][3] + _FILE_GROWTH - size
 
 

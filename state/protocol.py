@@ -18,7 +18,7 @@ class ToolUse(msgspec.Struct):
     path: str = ""
     # The path as the model gave it, where that leads through a link.
     alias: str = ""
-    # `mtime_ns:size` of the file as the tool left it.
+    # `mtime_ns:size` of the file as the tool left it. Empty if the model saw only a part.
     signature: str = ""
     command: str = ""
     started: float = 0
@@ -29,6 +29,8 @@ class Turn(msgspec.Struct):
     session: str
     phase: Literal["prompt", "before_tools", "after_tools", "settle"]
     cursor: str | None = None
+    # When the request was made. The trees are at least as new as this.
+    sent: Annotated[float, msgspec.Meta(ge=0, le=1e15)] = 0
     tools: list[ToolUse] = []
     compacted: bool = False
     resumed: bool = False

@@ -83,6 +83,8 @@ def moves_between(entries: Iterator[Entry], old: str | None, old_mark: str, new_
         if mark == old_mark:
             break
         passed.append(entry)
+        if not old and entry.message.startswith("commit (initial)"):
+            break
     else:
         if old or not passed:
             return None
@@ -95,10 +97,14 @@ def moves_between(entries: Iterator[Entry], old: str | None, old_mark: str, new_
     return moves
 
 
+def is_switch(event: HookEvent) -> bool:
+    """A checkout of files, not of a branch, has the flag 0."""
+    return event.event == "post-checkout" and event.arguments.endswith("1")
+
+
 def moves_of_others(moves: list[Move], events: list[HookEvent], session: str) -> list[Move]:
     """Leaves out the moves that `session` is known to have made. Where it shared a kind of move, none is known."""
-    # A checkout of files, not of a branch, has the flag 0.
-    events = [event for event in events if event.event != "post-checkout" or event.arguments.endswith("1")]
+    events = [event for event in events if event.event != "post-checkout" or is_switch(event)]
     own_kinds = set()
     for kind, hooks in _HOOKS.items():
         authors = [event.session for event in events if event.event in hooks]

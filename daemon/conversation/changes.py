@@ -51,6 +51,8 @@ class TreeChanges:
     moves: list[Move] | None = field(default_factory=list)
     between_heads: Diff = field(default_factory=dict)
     was_dirty: set[str] = field(default_factory=set)
+    # A command of the conversation ran meanwhile.
+    in_command: bool = False
 
 
 async def diff_or_nothing(tree: Tree, old: str | None, new: str | None) -> Diff:
@@ -61,8 +63,10 @@ async def diff_or_nothing(tree: Tree, old: str | None, new: str | None) -> Diff:
     return {}
 
 
-async def advance_baseline(tree: Tree, memory: Memory, followed_to: LogPosition | None) -> TreeChanges | None:
-    """Moves the baseline up to the tree as it is at the call. None at the first sight of a tree."""
+async def advance_baseline(
+    tree: Tree, memory: Memory, followed_to: LogPosition | None, since: int
+) -> TreeChanges | None:
+    """Moves the baseline, which held at `since`, up to the tree as it is now. None at the first sight of a tree."""
     assert tree.snapshot
     table = f"dirty {tree.root}"
     baseline, after = memory.tables[table], Position.of(tree.snapshot)
@@ -93,7 +97,7 @@ async def advance_baseline(tree: Tree, memory: Memory, followed_to: LogPosition 
         changes.between_heads = await diff_or_nothing(tree, changes.before.head, after.head)
         changes.was_dirty = {path for path in baseline if path not in touched}
         changes.was_dirty.update(path for path, change in touched.items() if change.was)
-    await _keep_real_changes(changes, touched, baseline, memory.time_ns - CLOCK_SLACK_NS)
+    await _keep_real_changes(changes, touched, baseline, since - CLOCK_SLACK_NS)
     return changes
 
 

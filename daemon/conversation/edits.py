@@ -21,15 +21,17 @@ async def committed_edits(changes: TreeChanges) -> set[str]:
     edits = set()
     moves = changes.moves[-_MOST_COMMITS_READ:]
     for number, move in enumerate(moves):
-        if move.kind not in ("commit", "amend"):
+        # Of the commit that ends a conflict, only the files that were unfinished can have been edited.
+        resolves = move.message.partition(":")[0].endswith(("(merge)", "(continue)"))
+        if move.kind not in ("commit", "amend") and not resolves:
             continue
         # On another branch now, the edit no longer shows in the tree.
         left_behind = any(later.kind == "checkout" for later in moves[number:])
         for path, (_, blob) in (await diff_or_nothing(changes.tree, move.old, move.new)).items():
             if change := changes.files.get(path):
-                if not change.was or change.was.content != blob:
+                if change.was.content != blob if change.was else not resolves:
                     edits.add(path)
-            elif left_behind and path not in changes.was_dirty:
+            elif left_behind and not resolves and path not in changes.was_dirty:
                 edits.add(path)
     return edits
 

@@ -83,6 +83,8 @@ async def describe_moves(tree: Repository, moves: list[Move]) -> list[str]:
 
 
 async def describe_unlogged(tree: Repository, before: Position, after: Position) -> list[str]:
+    if not (before.branch or before.head):  # The folder has only now become a repository.
+        return []
     if before.branch != after.branch:
         return [_switched(before.branch or before.head or "", after.branch or after.head or "")]
     return [await _by_ancestry(tree, before.head, after.head)]

@@ -36,7 +36,7 @@ class Reminders:
         tables = self._memory.tables
         files = [sorted(paths)[:_FILES_LISTED], len(paths)]
         self._last_changes[rule.id] = max(last_change, self._last_changes.get(rule.id, last_change))
-        if rule.until and rule.id not in tables["open"]:
+        if rule.until and not (rule.id in tables["open"] and rule.id in tables["fired"]):
             self._memory.set("open", rule.id, {"files": files, "sent_back": False})
         if earlier := tables["due"].get(rule.id):
             new = sorted(set(paths).difference(earlier[0]))

@@ -10,7 +10,7 @@ from ...state.markers import marker_of
 from ...state.notes import shown_path
 from ...state.protocol import Turn
 from ...state.reflog import moves_of_others
-from ...state.rules import Rule
+from ...state.shell import find_command
 from ...state.text import safe_line
 from ..tasks import paced
 from ..trees.dirty_files import LogPosition
@@ -18,9 +18,9 @@ from ..trees.repository import Repository
 from ..trees.tree import Tree
 from ..workspace import Workspace
 from .changes import TreeChanges, advance_baseline
-from .edits import committed_edits, has_commit, uncommitted_edits
+from .firing import Firing
 from .history import describe_moves, describe_unlogged
-from .reminders import LastChange, Reminders
+from .reminders import Reminders
 from .seen_files import SeenFiles, signature_of
 
 _MOST_HISTORY_LINES = 12
@@ -48,29 +48,28 @@ class TurnSync:
         self._own = {tool.path: tool for tool in turn.tools if tool.kind in ("edit", "write", "talk")}
 
     async def run(self, trees: list[Tree]) -> dict[str, Any]:
-        started, turn = time.time_ns(), self._turn
+        turn = self._turn
         if turn.compacted:
             self._reminders.arm_all()
         all_changes = [changes for tree in trees if self._is_behind(tree) and (changes := await self._advance(tree))]
+        self._hold_over_missing(trees)
         for changes in all_changes:
             await self._record_history(changes)
         await self._record_files(all_changes, trees)
         if self._workspace.project.rules_by_id:
-            await self._trigger_reminders(all_changes)
+            await Firing(self._workspace.project, self._reminders, self._commands).run(all_changes, self._own.values())
         self._reminders.close_met([tool for tool in self._commands if tool.command])
-        if turn.phase == "before_tools":
-            self._memory.set("hooks", "spool", list(spool.position()))
+        if turn.phase == "before_tools" and not turn.probe:
+            self._mark_start_of_tools()
 
-        send_back = self._reminders.send_back() if turn.phase == "settle" else ""
+        # A maintainer has no shell to run the command in.
+        send_back = self._reminders.send_back() if turn.phase == "settle" and not turn.maintainer else ""
         reply = self._deliver(send_back) if send_back or turn.phase in ("prompt", "after_tools") else {}
         if self._reminders.may_send_back:
             reply["open"] = True
-        if turn.probe:
-            if self._seen.changed_from_outside(turn.probe):
-                reply["outside"] = True
-            elif self._is_followed(turn.probe, trees):
-                reply["outside"] = False
-        self._memory.time_ns = started
+        if turn.probe and (outside := self._changed_from_outside(turn.probe, trees)) is not None:
+            reply["outside"] = outside
+        self._memory.time_ns = int(turn.sent * 1e6) or time.time_ns()
         reply["cursor"] = self._memory.save()
         return reply
 
@@ -81,10 +80,43 @@ class TurnSync:
     async def _advance(self, tree: Tree) -> TreeChanges | None:
         followed = self._conversation.followed.get(tree.root)
         self._conversation.followed[tree.root] = tree.version, tree.dirty.position
-        changes = await advance_baseline(tree, self._memory, followed and followed[1])
+        since, in_command = self._window(tree.root)
+        changes = await advance_baseline(tree, self._memory, followed and followed[1], since)
+        if changes:
+            changes.in_command = in_command
+        else:
+            self._memory.set("first_seen", tree.root, time.time_ns())
         if not changes or changes.before[:3] != changes.after[:3]:
             self._memory.set("moved", tree.root, True)
         return changes
+
+    def _window(self, root: str) -> tuple[int, bool]:
+        """When a tree was last compared with its baseline, and whether a command has run since."""
+        since, in_command = self._memory.tables["missed"].get(root) or (self._memory.time_ns, False)
+        return since, in_command or bool(self._commands)
+
+    def _hold_over_missing(self, trees: list[Tree]) -> None:
+        """A tree that git has not answered for in time shows its changes at a later sync."""
+        tables = self._memory.tables
+        if tables["missed"] or len(tables["positions"]) != len(trees):
+            present = {tree.root for tree in trees}
+            for root in tables["positions"]:
+                self._memory.set("missed", root, None if root in present else list(self._window(root)))
+
+    def _mark_start_of_tools(self) -> None:
+        """For telling who moved HEAD, here and in the commit guard."""
+        tables = self._memory.tables
+        self._memory.set("hooks", "spool", list(spool.position()))
+        for root in tables["moved"]:
+            if root in tables["told"] and tables["told"][root][1] != tables["positions"][root][1]:
+                self._memory.set("switched", root, True)
+
+    def _changed_from_outside(self, path: str, trees: list[Tree]) -> bool | None:
+        """None for a file that was not being followed when it was last written."""
+        if self._seen.changed_from_outside(path):
+            return True
+        written, first_seen = int(signature_of(path).partition(":")[0] or 0), self._memory.tables["first_seen"]
+        return False if self._is_followed(path, [t for t in trees if first_seen.get(t.root, 0) < written]) else None
 
     @staticmethod
     def _is_followed(path: str, trees: list[Tree]) -> bool:
@@ -106,8 +138,15 @@ class TurnSync:
             self._memory.set("history", "lines", self._memory.tables["history"].get("lines", []) + lines)
 
     async def _record_files(self, all_changes: list[TreeChanges], trees: list[Tree]) -> None:
-        changed = {f"{changes.tree.root}/{path}" for changes in all_changes for path in changes.files}
-        changed.update(self._seen.poll())
+        # Whether a command was running, for each changed file. A polled file's own record is the more exact.
+        polled = self._memory.tables["polled"]
+        changed = {
+            file: changes.in_command
+            for changes in all_changes
+            for path in changes.files
+            if (file := f"{changes.tree.root}/{path}") not in polled
+        }
+        changed |= dict.fromkeys(self._seen.poll(), bool(self._commands))
         accounted_for = set()
         for tool in self._turn.tools:
             if not tool.path:
@@ -115,10 +154,10 @@ class TurnSync:
             if tool.kind == "talk":
                 accounted_for |= {tool.path, marker_of(tool.path)}
                 continue
-            self._seen.looked_at(tool.path, knows_content=tool.kind != "edit")
+            self._seen.looked_at(tool.path, knows_content=tool.kind != "edit" and bool(tool.signature))
             if not self._is_followed(tool.path, trees) and self._seen.start_polling(tool.path, tool.signature):
-                changed.add(tool.path)
-            if tool.path in changed and tool.signature == signature_of(tool.path):
+                changed[tool.path] = bool(self._commands)
+            if tool.path in changed and tool.signature and tool.signature == signature_of(tool.path):
                 accounted_for.add(tool.path)
 
         animate_before, animate = self._conversation.animate, self._workspace.animate
@@ -128,62 +167,28 @@ class TurnSync:
                 if not self._is_followed(path, trees) and os.path.lexists(path):
                     self._seen.start_polling(path)
         guards_animate = self._features["file_talk"] and not self._turn.maintainer
-        async for path in paced(changed, 500):
+        async for path, in_command in paced(changed.items(), 500):
             if path in self._own and path in accounted_for:
                 continue
-            if self._commands and guards_animate and (path in animate or path in animate_before):
+            if (
+                in_command
+                and guards_animate
+                and (path in animate or path in animate_before)
+                and not self._talked(path, changed)
+            ):
                 self._seen.record(path, "animate", True)
             else:
                 tell = self._features["outside_changes"] and path not in accounted_for
-                self._seen.record(path, "command" if self._commands else "outside", tell)
+                self._seen.record(path, "command" if in_command else "outside", tell)
 
-    async def _trigger_reminders(self, all_changes: list[TreeChanges]) -> None:
-        if self._commands or self._workspace.project.has_rules_for_any_change:
-            for changes in all_changes:
-                if changes.moves != []:
-                    self._trigger(changes, await self._matches(changes, await committed_edits(changes)))
-        if any(map(has_commit, all_changes)):
-            self._reminders.arm_all()
-        for tool in self._own.values():
-            # The result names the file even when the maintainer only answered a question.
-            if tool.kind == "talk" and tool.signature == signature_of(tool.path):
-                continue
-            matching = self._workspace.project.rules.matching
-            for rule in dict.fromkeys(matching(tool.path) + (matching(tool.alias) if tool.alias else [])):
-                self._reminders.trigger(rule, [tool.path], LastChange(tool.ended, False))
-        if self._commands or self._workspace.project.has_rules_for_any_change:
-            for changes in all_changes:
-                matches = await self._matches(changes, changes.files)
-                edits = await uncommitted_edits(changes, list(matches))
-                self._trigger(changes, {path: matches[path] for path in edits})
-
-    async def _matches(self, changes: TreeChanges, paths: Any) -> dict[str, list[Rule]]:
-        matches, matching = {}, self._workspace.project.rules.matching
-        async for path in paced(paths, 200):
-            rules = matching(f"{changes.tree.root}/{path}")
-            if rules := rules if self._commands else [rule for rule in rules if rule.on == "any"]:
-                matches[path] = rules
-        return matches
-
-    def _trigger(self, changes: TreeChanges, matches: dict[str, list[Rule]]) -> None:
-        root, by_rule = changes.tree.root, {}
-        for path, rules in matches.items():
-            for rule in rules:
-                by_rule.setdefault(rule.id, (rule, []))[1].append(path)
-        for rule, paths in by_rule.values():
-            last_change = LastChange(0, False)
-            if rule.until and self._commands:
-                last_change = LastChange(max(self._change_time(changes, path) for path in paths), True)
-            self._reminders.trigger(rule, [f"{root}/{path}" for path in paths], last_change)
-
-    def _change_time(self, changes: TreeChanges, path: str) -> float:
-        """File times lag, so the result is kept inside the window of the commands."""
-        change = changes.files.get(path)
-        if not (change and change.now and change.now.ctime_ns):
-            return max(tool.ended for tool in self._commands)
-        return max(change.now.ctime_ns / 1e6, min(tool.started for tool in self._commands) + 0.001)
+    def _talked(self, path: str, changed: dict[str, bool]) -> bool:
+        """Whether the agent reached this file's maintainer from its shell."""
+        return marker_of(path) in changed and any(
+            find_command(tool.command, "pi-lookout talk") for tool in self._commands
+        )
 
     def _deliver(self, send_back: str) -> dict[str, Any]:
+        self._memory.take("switched")
         for root in self._memory.take("moved"):
             self._memory.set("told", root, self._memory.tables["positions"][root][:3])
         history = self._memory.take("history").get("lines", [])

@@ -16,17 +16,16 @@ def refusal(session: str, root: str) -> str | None:
     tables = Memory.latest(session).tables
     if root not in tables["told"] or not load_settings().for_folder(root).features["commit_guard"]:
         return None
-    told_head, told_branch, told_mark = tables["told"][root]
-    git = Git()
-    branch = os.fsdecode(git.run(root, "branch", "--show-current", timeout=5)).strip() or None
+    _, told_branch, told_mark = tables["told"][root]
+    branch = os.fsdecode(Git().run(root, "branch", "--show-current", timeout=5)).strip() or None
     if branch == told_branch:
         return None
-    entries = list(reflog.parse_log(git.run(root, *reflog.log_arguments("HEAD"), timeout=5)))
-    moves = reflog.moves_between(iter(entries), told_head, told_mark, None) or []
-    events = spool.events_since(tables["hooks"].get("spool", spool.position()), root)
-    if not any(move.kind == "checkout" for move in reflog.moves_of_others(moves, events, session)):
+    # A switch while the agent's tools ran may be its own, unless a hook saw somebody else make it.
+    start = tables["hooks"].get("spool", spool.position())
+    authors = {event.session for event in spool.events_since(start, root) if reflog.is_switch(event)}
+    if root not in tables["switched"] and authors <= {session}:
         return None
-    if not _first_refusal(session, f"{root} {told_mark} {branch}"):
+    if not _first_refusal(session, f"{root} {told_mark} {start} {branch}"):
         return None
     was, now = (safe_line(name or "a detached HEAD") for name in (told_branch, branch))
     return (
