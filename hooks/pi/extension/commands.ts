@@ -4,21 +4,13 @@ import type { Conversation } from "./conversation.ts";
 import type { Feature, Lookout } from "./lookout.ts";
 import { clockNote, machineNotes } from "./notes.ts";
 import { VERSION } from "./protocol.ts";
+import { configuredSources, REPLACED } from "./replaced.ts";
 import { ENTRY_TYPE } from "./session-view.ts";
 import { safeLine, safeText } from "./text.ts";
 
-const REPLACED = ["pi-plate", "pi-file-change-reminder", "file-talk", "pi-materia"];
-
-/** Pi does not list its extensions, so look wherever one leaves a trace. */
 function replacedExtensions(pi: ExtensionAPI, ctx: ExtensionContext, since: number): string[] {
-  const { packages, extensions } = pi.getSettings();
   const sources = [...pi.getCommands(), ...pi.getAllTools()].map((item) => item.sourceInfo?.path);
-  const flags = process.argv.filter((_, at) => ["-e", "--extension"].includes(process.argv[at - 1]));
-  const switchedOn = [
-    ...(packages ?? []).map((item) => (typeof item === "string" ? item : item.extensions?.length !== 0 && item.source)),
-    ...(extensions ?? []).filter((item) => !/^[-!]/.test(item)),
-  ];
-  const traces = JSON.stringify([switchedOn, sources, flags]);
+  const traces = JSON.stringify([configuredSources(pi.getSettings()), sources]);
   const otherClock = ctx.sessionManager.getBranch().some((entry) => {
     const other = entry.type === "custom_message" && entry.customType !== ENTRY_TYPE;
     return other && Date.parse(entry.timestamp) > since && `${entry.content}`.includes("<pi-note>\nCurrent Time:");
@@ -47,6 +39,7 @@ export async function showLookout(pi: ExtensionAPI, ctx: ExtensionContext, looko
     ["history", "HEAD moves: after a switch, commit, reset or rebase that is not known to be the agent's"],
     ["outside_changes", "Changed files: when they changed while none of the agent's tools ran"],
     ["write_guard", "Write guard: when a write would erase a change that the model has not seen"],
+    ["commit_guard", "Commit guard: with git hooks, when the agent commits after a switch that it was not told of"],
   ];
   const health = {
     daemon: `the daemon answers. State file: ${safeLine(stateFile ?? "")}`,

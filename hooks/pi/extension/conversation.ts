@@ -9,7 +9,7 @@ import { noteBlock } from "./text.ts";
 const MOST_UNSENT_TOOLS = 500;
 const WITHDRAWALS: Record<Topic, string> = {
   git: "The last Git note can no longer be confirmed. Do not rely on it.",
-  animate: "The last list of animate files no longer holds.",
+  animate: "The last list of animate files can no longer be confirmed.",
 };
 const TOPICS = Object.keys(WITHDRAWALS) as Topic[];
 const MAINTAINER = Boolean(process.env.PI_LOOKOUT_MAINTAINS);
@@ -37,6 +37,8 @@ export class Conversation {
     const view = this.view.advanced(ctx.sessionManager);
     if (view !== this.view || this.latest?.after !== view.cursor) this.latest = undefined;
     if (view !== this.view) this.unsaved = {};
+    // They are newer than any that the session has just supplied.
+    for (const path in this.unsaved.baselines) view.baselines.set(path, this.unsaved.baselines[path]);
     this.view = view;
     return view;
   }
@@ -46,6 +48,11 @@ export class Conversation {
     if (use.kind === "command" || use.kind === "other") {
       this.unsaved.commands = [Math.min(use.started ?? 0, this.unsaved.commands?.[0] ?? Infinity), Date.now()];
     }
+  }
+
+  commandRanAt(time: number): boolean {
+    const covers = (span?: [number, number]) => span !== undefined && span[0] <= time && time <= span[1];
+    return covers(this.unsaved.commands) || this.view.commands.some(covers);
   }
 
   setBaseline(path: string, baseline: Baseline): void {
@@ -64,6 +71,7 @@ export class Conversation {
         session: ctx.sessionManager.getSessionId(),
         phase,
         cursor: this.latest?.cursor ?? view.cursor,
+        sent: now,
         tools: this.running.size ? [...sent, { kind: "other", started: now, ended: now }] : sent,
         compacted: (view.compactedSinceCursor && !this.latest?.compacted) || undefined,
         resumed: this.resumed || undefined,
@@ -97,6 +105,11 @@ export class Conversation {
     else console.error(message);
   }
 
+  private withdrawal(topic: Topic): string {
+    const confirmed = this.daemon.state?.repos.every((repo) => !repo.error);
+    return topic === "animate" && confirmed ? "No file is animate any more." : WITHDRAWALS[topic];
+  }
+
   /** What to add to the session after a sync. `content` is empty when the model needs to hear nothing. */
   compose(reply: Reply | undefined, leading: string[]): { content: string; details?: Details } {
     const notes = leading;
@@ -105,7 +118,7 @@ export class Conversation {
     for (const topic of TOPICS) {
       const text = (topic === "animate" && MAINTAINER ? null : this.daemon.state?.notes[topic]) ?? null;
       if (text === (this.view.told.get(topic)?.text ?? null)) continue;
-      notes.push(text ?? WITHDRAWALS[topic]);
+      notes.push(text ?? this.withdrawal(topic));
       details.told = { ...details.told, [topic]: text };
     }
     if (reply?.notes) notes.push(...reply.notes);

@@ -23,6 +23,7 @@ export class Daemon {
   private connection?: Connection;
   private starting?: Promise<void>;
   private recovering = false;
+  private ended = false;
   private noStartUntil = 0;
   private noOneShotUntil = 0;
   private queue: Promise<unknown> = Promise.resolve();
@@ -41,7 +42,13 @@ export class Daemon {
     return reply;
   }
 
-  close(): void {
+  /** The session is over, so a sync that is still under way must not connect or start anything again. */
+  end(): void {
+    this.ended = true;
+    this.close();
+  }
+
+  private close(): void {
     this.connection?.close();
   }
 
@@ -81,7 +88,7 @@ export class Daemon {
   }
 
   private async exchange(request: object, attempt: { late: boolean }): Promise<Reply | undefined> {
-    if (attempt.late) return undefined;
+    if (attempt.late || this.ended) return undefined;
     let sent = request;
     if (!this.connection || this.connection.closed) {
       if (!this.paths) throw new Error("the socket's path is not known");
@@ -106,7 +113,7 @@ export class Daemon {
   private readStateFile(generation: number): State | undefined {
     try {
       const state: State = JSON.parse(readFileSync(this.stateFile ?? "", "utf8"));
-      return state.generation >= generation && state.notes ? state : undefined;
+      return state.version === STATE_VERSION && state.generation >= generation && state.notes ? state : undefined;
     } catch {
       return undefined;
     }
@@ -119,7 +126,7 @@ export class Daemon {
 
   /** Python starts the daemon, or replaces one that is frozen or outdated, and says where it listens. */
   private start(): Promise<void> {
-    if (Date.now() < this.noStartUntil) return Promise.reject(new Error(this.failure));
+    if (this.ended || Date.now() < this.noStartUntil) return Promise.reject(new Error(this.failure));
     this.starting ??= this.run(["daemon", "start", "--json"], "", START_DEADLINE_MS)
       .then(
         (output) => {
@@ -138,7 +145,7 @@ export class Daemon {
 
   private async fromOneShot(request: object): Promise<Reply | undefined> {
     const started = Date.now();
-    if (started < this.noOneShotUntil) return undefined;
+    if (this.ended || started < this.noOneShotUntil) return undefined;
     try {
       const line = `${JSON.stringify({ ...this.opening, ...request })}\n`;
       const reply: Reply = JSON.parse(await this.run(["daemon", "once"], line, 2 * DEADLINE_MS));

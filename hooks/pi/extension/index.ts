@@ -4,6 +4,7 @@ import { registerFileTalk } from "./file-talk.ts";
 import type { Installation, Lookout } from "./lookout.ts";
 import { registerMateria } from "./materia.ts";
 import { registerNotes } from "./notes.ts";
+import { withLateRegistration } from "./replaced.ts";
 import { ToolWatch } from "./tool-watch.ts";
 
 const OLDEST_PI = "0.87";
@@ -37,7 +38,7 @@ export default function piLookout(pi: ExtensionAPI, installation: Installation):
   });
   pi.on("session_shutdown", () => {
     session?.tools.guard.snapshots.flush();
-    session?.talk.daemon.close();
+    session?.talk.daemon.end();
     session = undefined;
   });
 
@@ -47,8 +48,9 @@ export default function piLookout(pi: ExtensionAPI, installation: Installation):
     if (turnEnded) tools.turnEnded();
     return talk;
   });
-  registerFileTalk(pi, lookout);
-  registerMateria(pi, lookout);
+  const late = withLateRegistration(pi);
+  registerFileTalk(late, lookout);
+  registerMateria(late, lookout);
 
   // A handler that throws would block the tool.
   pi.on("tool_call", async (event, ctx) => {

@@ -18,6 +18,7 @@ export interface Turn {
   session: string;
   phase: "prompt" | "before_tools" | "after_tools" | "settle";
   cursor?: string;
+  sent?: number;
   tools?: ToolUse[];
   compacted?: boolean;
   resumed?: boolean;

@@ -5,7 +5,7 @@ import type { Lookout } from "./lookout.ts";
 import type { ToolUse } from "./protocol.ts";
 import { type FileState, readState } from "./snapshots.ts";
 import { namedPath, realPath } from "./tool-paths.ts";
-import { WriteGuard } from "./write-guard.ts";
+import { isWholeRead, WriteGuard } from "./write-guard.ts";
 
 const LONGEST_COMMAND = 128 * 1024;
 const LOOKS_ONLY = new Set(["grep", "find", "ls"]);
@@ -37,7 +37,7 @@ export class ToolWatch {
   /** Returns the reason to block the call, if there is one. */
   async called(event: ToolCallEvent, ctx: ExtensionContext): Promise<string | undefined> {
     if (LOOKS_ONLY.has(event.toolName)) return undefined;
-    const { path, command, content } = event.input as Record<string, unknown>;
+    const { path, command } = event.input as Record<string, unknown>;
     const kind = typeof path === "string" ? FILE_TOOLS[event.toolName] : undefined;
     const call: Call = { use: { kind: kind ?? (event.toolName === "bash" ? "command" : "other") } };
     if (kind !== "read") {
@@ -51,7 +51,7 @@ export class ToolWatch {
       Object.assign(call.use, { path: real, alias: named === real ? undefined : named });
       const guarded = this.lookout.enabled("write_guard");
       if (kind === "edit" || kind === "talk") call.before = readState(real, guarded && kind === "edit");
-      const reason = kind === "write" && guarded && (await this.guard.check(ctx, real, path as string, `${content}`));
+      const reason = kind === "write" && guarded && (await this.guard.check(ctx, real, event));
       if (reason) return reason;
     } else {
       if (call.use.kind === "command" && `${command}`.length <= LONGEST_COMMAND) call.use.command = `${command}`;
@@ -75,9 +75,9 @@ export class ToolWatch {
       if (event.isError) return;
       const guarded = this.lookout.enabled("write_guard");
       const file = readState(use.path, guarded && use.kind !== "write");
-      use.signature = file?.signature;
+      if (use.kind !== "read" || (!event.parentToolCallId && isWholeRead(event))) use.signature = file?.signature;
       if (file && guarded) this.advanceBaseline(use.path, call, file, event);
-    }
+    } else if (!event.parentToolCallId) this.guard.afterOuterCall(event);
     this.talk.toolFinished(use);
   }
 

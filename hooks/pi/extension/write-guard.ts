@@ -1,5 +1,5 @@
 // Keeps a `write` from erasing a change that the model has not seen. It works from the session and the disk alone.
-import type { ExtensionContext, ToolResultEvent } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext, ToolCallEvent, ToolResultEvent } from "@earendil-works/pi-coding-agent";
 import type { Conversation } from "./conversation.ts";
 import type { Baseline } from "./session-view.ts";
 import { type FileState, hashOf, LARGEST_SNAPSHOT, readState, Snapshots } from "./snapshots.ts";
@@ -24,13 +24,28 @@ function withEdits(content: Buffer, edits: Edit[]): Buffer | undefined {
   return result.includes("\r") ? undefined : Buffer.from(result);
 }
 
+function textOf(event: ToolResultEvent): string {
+  return event.content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+}
+
+export function isWholeRead(event: ToolResultEvent): boolean {
+  const truncated = (event.details as { truncation?: object } | undefined)?.truncation;
+  const stopsEarly = event.input.limit !== undefined && textOf(event).endsWith(" to continue.]");
+  return !(truncated || stopsEarly || Number(event.input.offset ?? 1) > 1);
+}
+
 export class WriteGuard {
   snapshots: Snapshots;
   private talk: Conversation;
-  /** Diffs that the model will see with this turn's results. A sibling write has not seen them. */
+  /** Diffs and files that the model will see with this turn's results. A sibling write has not seen them. */
   private shown = new Map<string, FileState>();
   /** Sibling edits of one file all start from the same content, though the first has moved the baseline on. */
   private editedFrom = new Map<string, string>();
+
+  /** Whole reads that another tool made. The model has seen them only if that tool passes them on. */
+  private nestedReads = new Map<string, FileState>();
+  /** Where calls run one after another, a write in the same response was made without the read's result. */
+  private beforeRead = new Map<string, Baseline | undefined>();
 
   constructor(talk: Conversation) {
     this.talk = talk;
@@ -44,18 +59,25 @@ export class WriteGuard {
     this.talk.setBaseline(path, { hash: state.hash, partial });
   }
 
+  private lastSeen(path: string): Baseline | undefined {
+    return (this.beforeRead.has(path) ? this.beforeRead : this.talk.view.baselines).get(path);
+  }
+
   /** By its time alone: written during the conversation, while none of its commands ran. */
   private looksChangedFromOutside(file: FileState): boolean {
-    const { startedAt, commands } = this.talk.view;
-    const inCommand = commands.some(([from, to]) => from <= file.modified && file.modified <= to);
+    const { startedAt } = this.talk.view;
+    const inCommand = this.talk.commandRanAt(file.modified);
     return startedAt !== undefined && file.modified >= startedAt && file.modified <= Date.now() && !inCommand;
   }
 
   /** Returns the reason to block, if there is one. */
-  async check(ctx: ExtensionContext, path: string, named: string, content: string): Promise<string | undefined> {
+  async check(ctx: ExtensionContext, path: string, event: ToolCallEvent): Promise<string | undefined> {
+    const { path: named, content } = event.input as { path: string; content: string };
     const file = readState(path);
     if (!file || file.content?.equals(Buffer.from(content))) return undefined;
-    const baseline = this.talk.view.baselines.get(path);
+    // A script that reads, changes and writes a file erases nothing.
+    if (event.parentToolCallId && this.nestedReads.get(path)?.hash === file.hash) return undefined;
+    const baseline = this.lastSeen(path);
     const changed = baseline !== undefined && baseline.hash !== file.hash;
     if (!changed) {
       if (baseline && !baseline.partial) return undefined;
@@ -83,26 +105,43 @@ export class WriteGuard {
       this.talk.toolFinished({ kind: "read", path, signature: file.signature });
     }
     this.shown.clear();
+    this.nestedReads.clear();
+    this.beforeRead.clear();
     this.editedFrom.clear();
   }
 
   afterRead(path: string, file: FileState, event: ToolResultEvent, started: number): void {
-    const first = event.content[0];
-    const text = first?.type === "text" ? first.text : "";
-    const truncated = (event.details as { truncation?: object } | undefined)?.truncation;
-    const stopsEarly = event.input.limit !== undefined && text.endsWith(" to continue.]");
-    if (truncated || stopsEarly || Number(event.input.offset ?? 1) > 1) {
+    const text = textOf(event);
+    const whole = isWholeRead(event);
+    const steady = file.modified < started - CLOCK_SLACK_MS || file.content?.toString() === text;
+    if (!whole || event.parentToolCallId) {
+      if (whole && steady) this.nestedReads.set(path, file);
       if (!this.talk.view.baselines.has(path))
         this.advance(path, file, { suspect: this.looksChangedFromOutside(file) });
-    } else if (file.modified < started - CLOCK_SLACK_MS || file.content?.toString() === text) {
-      this.advance(path, file);
-    } else {
-      // It changed during the read, so only the result says what the model saw.
-      this.afterWrite(path, text);
+      return;
+    }
+    const before = this.lastSeen(path);
+    if (steady) this.advance(path, file);
+    // It changed during the read, so only the result says what the model saw.
+    else this.afterWrite(path, text);
+    this.beforeRead.set(path, before);
+  }
+
+  /** A tool that calls others has answered the model. */
+  afterOuterCall(event: ToolResultEvent): void {
+    const output = this.nestedReads.size ? textOf(event) : "";
+    for (const [path, file] of this.nestedReads) {
+      const text = file.content?.toString().trim();
+      if (text && [text, JSON.stringify(text).slice(1, -1)].some((form) => output.includes(form))) {
+        this.shown.set(path, file);
+      }
     }
   }
 
   afterWrite(path: string, text: string): void {
+    this.nestedReads.delete(path);
+    this.beforeRead.delete(path);
+    this.shown.delete(path);
     const content = Buffer.from(text);
     const state = content.length > LARGEST_SNAPSHOT ? readState(path) : { hash: hashOf(content), content };
     if (state) this.advance(path, state);
@@ -110,6 +149,7 @@ export class WriteGuard {
 
   /** The baseline takes the model's own edit, and nobody else's change. */
   afterEdit(path: string, before: FileState, after: FileState, edits: Edit[] | undefined): void {
+    this.nestedReads.delete(path);
     const known = this.talk.view.baselines.get(path);
     const baseline = known ?? { hash: before.hash, partial: { suspect: this.looksChangedFromOutside(before) } };
     const inStep = baseline.hash === before.hash;
