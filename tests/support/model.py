@@ -35,6 +35,32 @@ def bash(command):
     return call("bash", command=command)
 
 
+def read(path, **options):
+    return call("read", path=str(path), **options)
+
+
+def write(path, content="mine\n"):
+    return call("write", path=str(path), content=content)
+
+
+def edit(path, old, new):
+    return call("edit", path=str(path), edits=[{"oldText": old, "newText": new}])
+
+
+def codemode(code):
+    return call("codemode", code=code)
+
+
+def meanwhile(action, reply):
+    """Something happens while the model works on `reply`."""
+
+    def step(_request):
+        action()
+        return reply
+
+    return step
+
+
 def fail(message="scripted failure", status=400):
     return Reply(message, status=status)
 

@@ -1,7 +1,9 @@
 """Drives a real Pi in RPC mode."""
 
+import functools
 import itertools
 import json
+import operator
 import subprocess
 import tempfile
 import threading
@@ -69,6 +71,21 @@ class Pi:
         self.wait_for(lambda event: event["type"] == "agent_settled", first_event)
         assert not [event for event in self.events if event["type"] == "extension_error"]
         return self.model.requests[first_request:]
+
+    def reply_to(self, *calls):
+        """The request that follows these tool calls, made as siblings."""
+        return self.prompt(functools.reduce(operator.add, calls))[1]
+
+    def next_notes(self):
+        """The notes that come with the next prompt."""
+        (request,) = self.prompt()
+        return request.new_notes
+
+    def slash(self, text):
+        """Runs a command that makes no request. Returns its notifications."""
+        shown = len(self.notifications)
+        self.command("prompt", message=text)
+        return self.notifications[shown:]
 
     @property
     def notifications(self):
