@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from weakref import WeakSet
 
 from ..state import instance, paths
 from ..state.errors import LookoutError
@@ -97,6 +98,7 @@ class _LockWatch:
 
 async def _serve(listener: socket.socket, states_dir: str) -> None:
     loop, stopping, attached = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
+    connections: WeakSet[Connection] = WeakSet()
 
     def stop(reason: str) -> None:
         if not stopping.is_set():
@@ -105,7 +107,10 @@ async def _serve(listener: socket.socket, states_dir: str) -> None:
 
     def connect() -> Connection:
         attached.set()
-        return Connection(lookout, stop)
+        connections.add(connection := Connection(lookout, stop))
+        if stopping.is_set():
+            connection.close()
+        return connection
 
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, stop, number.name)
@@ -127,6 +132,9 @@ async def _serve(listener: socket.socket, states_dir: str) -> None:
     gc.set_threshold(50_000, 20, 100)
     await stopping.wait()
     server.close()
+    # First, or a sync in progress would report the trees that we close as unknown.
+    for connection in connections:
+        connection.close()
     for duty in duties:
         duty.cancel()
     lookout.close()

@@ -44,8 +44,15 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        if not _is_own_user(transport.get_extra_info("socket")):
+        if self._ended or not _is_own_user(transport.get_extra_info("socket")):
             self._transport.abort()
+
+    def close(self) -> None:
+        """A client that is still waiting gets no answer, and asks elsewhere."""
+        self._ended = True
+        self._received.clear()
+        if hasattr(self, "_transport"):
+            self._transport.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._received.clear()

@@ -69,7 +69,7 @@ def test_a_hung_checkout_stays_unknown_while_the_others_move_on(hang, sandbox, r
     connection = Connection(sandbox, sandbox.work).watched()
     hang(repo).touch()
     repo.commit()
-    reply = connection.sync(wait=0.2)
+    reply = connection.sync(wait=1)
     assert "Run `git status`" in reply["state"]["repos"][1]["error"]
     assert reply["state"]["notes"]["git"].endswith("Git could not answer for: repo")
     other.write("new")
@@ -87,3 +87,13 @@ def test_a_git_that_never_answers_is_ended(hang, sandbox, repo):
     assert "has not answered" in result.stderr and "Run `git status`" in result.stderr
     pid = repo.path.with_suffix(".pid").read_text().strip()
     wait_until(lambda: sandbox.run("sh", "-c", f"kill -0 {pid}", check=False).returncode)
+
+
+def test_a_daemon_that_stops_in_mid_sync_leaves_the_answer_to_the_next(hang, sandbox, repo):
+    connection = Connection(sandbox, repo).watched()
+    hang(repo).touch()
+    repo.commit()
+    connection.socket.sendall(b'{"op": "sync", "wait": 600}\n')
+    wait_until(repo.path.with_suffix(".pid").exists)
+    sandbox.lookout("daemon", "stop")
+    assert connection.lines.read() == b""

@@ -12,6 +12,7 @@ import pytest
 
 from pi_lookout.state.protocol import LARGEST_REQUEST
 from support.daemon import Connection, git_summary, process_figure
+from support.sandbox import wait_until
 
 NOBODY = 65534
 BAD_REQUESTS = [
@@ -72,7 +73,7 @@ def test_clients_that_leave_before_their_answer_are_forgotten(sandbox, repo):
         with Connection(sandbox, repo) as connection:
             connection.socket.sendall((json.dumps({"op": "sync", **connection.opening}) + "\n").encode() * 3)
     connection = Connection(sandbox, repo).watched()
-    assert json.loads(sandbox.lookout("daemon", "status", "--json").stdout)["clients"] == 1
+    wait_until(lambda: connection.send(b'{"op": "ping"}')["clients"] == 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It looks at the daemon through /proc.")

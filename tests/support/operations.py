@@ -61,6 +61,10 @@ class Operations:
             "git", "--literal-pathspecs", *arguments, cwd=self.repo.path, check=False, env={"GIT_EDITOR": "true"}
         )
         assert ".lock': File exists" not in result.stderr, result.stderr
+        # Git itself crashes on some of these states, and then leaves its locks behind.
+        if result.returncode < 0 or "died of signal" in result.stderr:
+            for lock in self.repo.path.glob("**/.git/**/*.lock"):
+                lock.unlink()
 
     def _write(self, path, text):
         # Opening a FIFO would wait for a reader, and a link may lead out of the tree.
