@@ -1,10 +1,23 @@
 """Starting up: `pi -p`, a first look at a repository, and each command. Usage: start.py [FILES...]"""
 
 import json
+import shutil
+import subprocess
 import sys
 import time
 
-from harness import PI_PLATE, STATUS, Connection, heading, make_repo, medians, milliseconds, row, scratch_user
+from harness import (
+    PI_PLATE,
+    STATUS,
+    Connection,
+    heading,
+    make_repo,
+    medians,
+    milliseconds,
+    row,
+    scratch_user,
+    toolchain,
+)
 
 COMMANDS = ["notes", "status --json", "status", "daemon status", "reminders list", "reminders match a.py"]
 COMMANDS += ["hooks status", "service status", "materia grid", "materia list", "--version", "doctor"]
@@ -27,7 +40,19 @@ def first_look(sandbox, repo):
     return spent
 
 
+def install(sandbox):
+    """As a user has it. An editable install slows every start of Python, the bare one too."""
+    environment, source = sandbox.root / "environment", sandbox.root / "source"
+    shutil.copytree(toolchain.PROJECT, source, ignore=shutil.ignore_patterns(".*", "node_modules", "*.egg-info"))
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    python = environment / "bin/python"
+    subprocess.run([sys.executable, "-m", "pip", "-qq", "--python", python, "install", source], check=True)
+    sandbox.use(environment / "bin/pi-lookout")
+    return python
+
+
 def measure(sandbox, size):
+    python_program = install(sandbox)
     repo = make_repo(sandbox, "repo", size, extra={".pi/reminders.json": json.dumps([{"glob": "*", "reminder": "R"}])})
     sandbox.setup()
 
@@ -41,7 +66,7 @@ def measure(sandbox, size):
     ours, plate = medians(21, [lambda file=file: first_request(sandbox, repo, "-ne", "-e", file) for file in loaders])
     row(size, "pi -p, to its first request", ours, "pi-plate", plate, ours / plate)
     for command in COMMANDS:
-        measures = [timed("pi-lookout", *command.split()), timed(sys.executable, "-c", "pass")]
+        measures = [timed("pi-lookout", *command.split()), timed(python_program, "-c", "pass")]
         ours, python = medians(3 if command == "doctor" else 15, measures, warm_up=1)
         row(size, f"pi-lookout {command}", ours, "python -c pass", python, ours / python)
 

@@ -13,12 +13,17 @@ from ..state.git import Git
 _QUICK_POLLS = 200
 
 
-def spawn(git: Git, folder: str, arguments: tuple[str, ...], stdin: int, stderr: int) -> subprocess.Popen[bytes]:
+def spawn(
+    git: Git, folder: str, arguments: tuple[str, ...], stdin: int, stderr: int, index: str | None = None
+) -> subprocess.Popen[bytes]:
+    # Without the ceiling, git answers for the repository around a broken one.
+    environment = git.environment | {"GIT_CEILING_DIRECTORIES": os.path.dirname(folder)}
+    if index:
+        environment["GIT_INDEX_FILE"] = index
     try:
         return subprocess.Popen(
             git.command(folder, *arguments),
-            # Without the ceiling, git answers for the repository around a broken one.
-            env=git.environment | {"GIT_CEILING_DIRECTORIES": os.path.dirname(folder)},
+            env=environment,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=stderr,
@@ -42,10 +47,10 @@ def end(process: subprocess.Popen[bytes]) -> None:
             pipe.close()
 
 
-async def run_git(git: Git, folder: str, *arguments: str) -> bytes:
-    """Git's output. Raises GitError unless it exits 0 in time."""
+async def run_git(git: Git, folder: str, *arguments: str, index: str | None = None) -> bytes:
+    """Git's output. Raises GitError unless it exits 0 in time. `index` stands in for the repository's own."""
     loop = asyncio.get_running_loop()
-    process = spawn(git, folder, arguments, subprocess.DEVNULL, subprocess.PIPE)
+    process = spawn(git, folder, arguments, subprocess.DEVNULL, subprocess.PIPE, index)
     assert process.stdout and process.stderr
     output, complaints = bytearray(), bytearray()
     pipes = {process.stdout.fileno(): output, process.stderr.fileno(): complaints}

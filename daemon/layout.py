@@ -36,6 +36,11 @@ class LayoutFinder:
         self._facts[path] = os.access(path, os.F_OK)
         return self._facts[path]
 
+    def _forget_implied_facts(self) -> None:
+        """A path exists only while the folders above it do."""
+        implied = {folder for path, exists in self._facts.items() if exists for folder in ancestors(path)[1:]}
+        self._facts = {path: exists for path, exists in self._facts.items() if path not in implied}
+
     def still_holds(self) -> bool:
         for path, existed in self._facts.items():
             if os.access(path, os.F_OK) != existed:
@@ -52,6 +57,7 @@ class LayoutFinder:
                 break
             if self._exists(folder, ".git"):
                 if not os.path.isdir(f"{folder}/.git") or self._exists(folder, ".git", "HEAD"):
+                    self._forget_implied_facts()
                     return Layout(project, repository=folder)
                 broken = broken or folder
             self._exists(folder, ".pi")

@@ -14,7 +14,7 @@ from ..state.journal import Memory
 from ..state.paths import pi_agent_dir
 from ..state.pi_trust import pi_trusts
 from ..state.protocol import Request, Turn
-from .conversation.turn import Conversation, TurnSync
+from .conversation.turn import Conversation
 from .log import log
 from .state_file import StateFile, encode
 from .trees.pool import Pool
@@ -30,7 +30,6 @@ _MOST_CONVERSATIONS = 64
 class Registration:
     workspace: Workspace
     last_used: float
-    clients: int = 0
 
 
 class Client:
@@ -39,6 +38,7 @@ class Client:
     def __init__(self) -> None:
         self.opening: Request | None = None
         self.registration: Registration | None = None
+        self.generation = 0
 
 
 def _fits_system_call(text: str) -> bool:
@@ -77,21 +77,26 @@ class Lookout:
         registration = client.registration
         if request is client.opening or not registration or not self._still_serves(registration, client.opening):
             registration = self._register(client.opening)
-            registration.clients += 1
+            registration.workspace.clients += 1
             self.detach(client)
             client.registration = registration
         workspace = registration.workspace
         trees = await workspace.sync(request.wait)
         reply = await self._take_turn(workspace, trees, request.turn) if request.turn else {}
         file = workspace.file
-        # Whoever asks for the state itself may have found the file damaged.
-        published = file.publish(again=request.inline)
-        reply["generation"] = file.generation
+        if request.turn and not request.inline:
+            # Writing the file takes longer than the rest of a sync, so Pi gets a newer state in the reply.
+            with_state = not file.is_published and client.generation != file.generation
+            workspace.publish_soon()
+        else:
+            # Whoever asks for the state itself may have found the file damaged.
+            with_state = not file.publish(again=request.inline) or request.inline
+        client.generation = reply["generation"] = file.generation
         if request is client.opening or request.inline:
             reply["state_file"] = file.path
         if request.detail:
             reply["detail"] = workspace.detail()
-        return encode(reply) if published and not request.inline else f'{encode(reply)[:-1]},"state":{file.text}}}'
+        return f'{encode(reply)[:-1]},"state":{file.text}}}' if with_state else encode(reply)
 
     @staticmethod
     def _still_serves(registration: Registration, opening: Request) -> bool:
@@ -116,7 +121,7 @@ class Lookout:
 
     def detach(self, client: Client) -> None:
         if registration := client.registration:
-            registration.clients -= 1
+            registration.workspace.clients -= 1
             registration.last_used = time.time()
             client.registration = None
             if not os.path.isdir(registration.workspace.cwd):
@@ -126,7 +131,7 @@ class Lookout:
         """Of the workspaces that no client holds: the vanished, those last used before `since`, and any excess."""
         for key, registration in sorted(self.registrations.items(), key=lambda item: item[1].last_used):
             unwanted = registration.last_used < since or len(self.registrations) > keep
-            if not registration.clients and (unwanted or not os.path.isdir(registration.workspace.cwd)):
+            if not registration.workspace.clients and (unwanted or not os.path.isdir(registration.workspace.cwd)):
                 self.registrations.pop(key).workspace.close()
                 log.info("Dropped {!r}", registration.workspace.cwd)
 
@@ -135,7 +140,7 @@ class Lookout:
         conversation = self._conversations.pop(turn.session, None)
         if not conversation or conversation.memory.cursor != turn.cursor:
             conversation = Conversation(Memory.load(turn.session, turn.cursor))
-        reply = await TurnSync(workspace, conversation, turn).run(trees)
+        reply = await conversation.sync(workspace, trees, turn)
         self._conversations[turn.session] = conversation
         if len(self._conversations) > _MOST_CONVERSATIONS:
             del self._conversations[next(iter(self._conversations))]

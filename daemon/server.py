@@ -19,6 +19,8 @@ from .state_file import encode
 from .tasks import start
 
 _INSTALLED = stamp(_version_file)
+# Shared, since it is emptied at once. A plain Protocol allocates 256 KB for every read.
+_BUFFER = bytearray(1 << 16)
 
 
 def _numbers(version: str) -> list[int]:
@@ -32,7 +34,7 @@ def _is_own_user(connection: socket.socket) -> bool:
     return struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1] in (os.getuid(), 0)
 
 
-class Connection(asyncio.Protocol):
+class Connection(asyncio.BufferedProtocol):
     def __init__(self, lookout: Lookout, stop: Callable[[str], None]) -> None:
         self._lookout = lookout
         self._stop = stop
@@ -72,10 +74,16 @@ class Connection(asyncio.Protocol):
     def eof_received(self) -> bool:
         self._ended = True
         if self._received.strip():
-            self.data_received(b"\n")
+            self._receive(b"\n")
         return self._answering or not self._writable
 
-    def data_received(self, data: bytes) -> None:
+    def get_buffer(self, sizehint: int) -> bytearray:
+        return _BUFFER
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._receive(_BUFFER[:nbytes])
+
+    def _receive(self, data: bytes | bytearray) -> None:
         self._received += data
         if len(self._received) > LARGEST_REQUEST:
             self._send(encode({"error": f"Bad request: it is over the limit of {LARGEST_REQUEST >> 20} MB."}))
@@ -116,5 +124,5 @@ class Connection(asyncio.Protocol):
         if request.op == "sync":
             return await self._lookout.sync(request, self._client)
         folders = sorted({registration.workspace.cwd for registration in self._lookout.registrations.values()})
-        clients = sum(registration.clients for registration in self._lookout.registrations.values())
+        clients = sum(registration.workspace.clients for registration in self._lookout.registrations.values())
         return encode({"pid": os.getpid(), "version": VERSION, "folders": folders, "clients": clients})

@@ -12,9 +12,6 @@ StampCache = dict[str, Stamp]
 
 
 def stamp(path: str) -> Stamp:
-    # Most of these files do not exist, and access() is several times cheaper than a stat that raises.
-    if not os.access(path, os.F_OK):
-        return None
     try:
         info = os.stat(path)
     except OSError:
@@ -22,11 +19,18 @@ def stamp(path: str) -> Stamp:
     return info.st_ctime_ns, info.st_size, info.st_ino
 
 
+def _or_missing_folder(path: str) -> str:
+    """While a folder is missing, one check covers every file that might be in it."""
+    while (folder := os.path.dirname(path)) != path and not os.path.lexists(folder):
+        path = folder
+    return path
+
+
 class Stamps:
     """The state of some files that were read no earlier than `read_at`."""
 
     def __init__(self, paths: Iterable[str], read_at: int) -> None:
-        self._stamps = {path: stamp(path) for path in paths}
+        self._stamps = {path: stamp(path) for path in map(_or_missing_folder, paths)}
         now = time.time_ns()
         self._doubtful = any(known and read_at - CLOCK_SLACK_NS < known[0] <= now for known in self._stamps.values())
 
@@ -34,7 +38,8 @@ class Stamps:
         """`cache` lasts for one sync, in which many repositories ask about the same files."""
         for path, known in self._stamps.items():
             if path not in cache:
-                cache[path] = stamp(path)
+                # Most of these files do not exist, and access() is several times cheaper than a stat that raises.
+                cache[path] = stamp(path) if known or os.access(path, os.F_OK) else None
             if cache[path] != known:
                 return True
         return self._doubtful

@@ -33,7 +33,7 @@ class StateFile:
         self.generation = 0
         self.text = ""
         self._content: object = None
-        self._written = False
+        self.is_published = False
 
     def update(self, repos: list[Summary | Unknown], rest: dict[str, Any]) -> None:
         if (repos, rest) == self._content:
@@ -46,7 +46,7 @@ class StateFile:
             while len(text := self._render(repos, rest, 3)) > LARGEST and repos:
                 repos = repos[: len(repos) // 2]
             self.text = text
-        self._written = False
+        self.is_published = False
 
     def _render(self, repos: list[Summary | Unknown], rest: dict[str, Any], most_conflicts: int) -> str:
         listed = ",".join([_encode_repo(repo, most_conflicts) for repo in repos])
@@ -54,15 +54,15 @@ class StateFile:
 
     def publish(self, again: bool = False) -> bool:
         """Returns whether the file holds the current state. If it cannot, it is removed rather than left stale."""
-        if self.path and (again or not self._written):
+        if self.path and (again or not self.is_published):
             try:
                 self._write(self.path)
-                self._written = True
+                self.is_published = True
             except OSError as error:
-                self._written = False
+                self.is_published = False
                 if self.remove():
                     log.warning("Cannot write the state file: {}", error)
-        return self._written
+        return self.is_published
 
     def _write(self, path: str) -> None:
         try:

@@ -58,7 +58,7 @@ def expire(folder: str, before: float, most_bytes: int = _MOST_STORED_BYTES) -> 
 async def recheck_while_attached(lookout: Lookout, attached: asyncio.Event) -> None:
     while await attached.wait():
         await asyncio.sleep(_SHORTEST_RECHECK_PAUSE)
-        workspaces = [entry.workspace for entry in lookout.registrations.values() if entry.clients]
+        workspaces = [entry.workspace for entry in lookout.registrations.values() if entry.workspace.clients]
         if not workspaces:
             attached.clear()
         for tree in {tree for workspace in workspaces for tree in with_submodules(workspace.trees)}:

@@ -21,6 +21,7 @@ from .triggers import Triggers
 
 _ANIMATE_LISTED = 50
 _PROBLEMS_LISTED = 10
+_PUBLISH_DELAY = 0.02
 
 
 def with_submodules(trees: list[Tree]) -> Iterator[Tree]:
@@ -34,6 +35,7 @@ class Workspace:
     def __init__(self, cwd: str, git: Git, agent_dir: str, trusted: bool, pool: Pool, file: StateFile) -> None:
         self.cwd = cwd
         self.file = file
+        self.clients = 0
         self.layout = Layout(cwd)
         self.trees: list[Tree] = []
         self.animate: frozenset[str] = frozenset()
@@ -52,6 +54,7 @@ class Workspace:
         self._marker_sets: list[frozenset[str]] = []
         self._sorted_animate: list[str] = []
         self._background: asyncio.Handle | None = None
+        self._publishing: asyncio.Handle | None = None
         self._find_trees()
         self._load_project(None)
 
@@ -85,18 +88,20 @@ class Workspace:
             self._revise(stamps)
             trees = self.trees
             behind = {tree: task for tree in trees if tree.poll(stamps) and (task := tree.catch_up())}
-            # A refresh that has already outlasted a whole wait is not waited for again.
-            if hopeful := [
-                task for tree, task in behind.items() if (tree.busy_since or deadline) > deadline - 2 * wait
-            ]:
-                await asyncio.wait(hopeful, timeout=max(deadline - self._loop.time(), 0))
-            late = {tree: wait for tree, task in behind.items() if not task.done()}
-            late |= {tree: wait for tree in trees if tree.retired}
-            self._late = late
-            await self._assemble(trees, late)
+            self._late = await self._wait_for(trees, behind, deadline, wait) if behind else {}
+            return await self._assemble(trees, self._late)
         finally:
             self._syncs_waiting -= 1
-        return self._confirmed(trees, late)
+
+    async def _wait_for(
+        self, trees: list[Tree], behind: dict[Tree, asyncio.Task[None]], deadline: float, wait: float
+    ) -> dict[Tree, float]:
+        """Returns the trees that are late."""
+        # A refresh that has already outlasted a whole wait is not waited for again.
+        hopeful = [task for tree, task in behind.items() if (tree.busy_since or deadline) > deadline - 2 * wait]
+        if hopeful:
+            await asyncio.wait(hopeful, timeout=max(deadline - self._loop.time(), 0))
+        return {tree: wait for tree in trees if tree.retired or (tree in behind and not behind[tree].done())}
 
     @staticmethod
     def _confirmed(trees: list[Tree], late: dict[Tree, float]) -> list[Tree]:
@@ -105,7 +110,18 @@ class Workspace:
 
     def _on_refreshed(self) -> None:
         if not self._syncs_waiting and not self._background:
-            self._background = self._loop.call_soon(start, self._update_unasked())
+            # Where no client is attached, give way to the syncs of workspaces that share the tree.
+            delay = 0 if self.clients else _PUBLISH_DELAY
+            self._background = self._loop.call_later(delay, lambda: start(self._update_unasked()))
+
+    def publish_soon(self) -> None:
+        """Not at once, since a sync often follows a change by an instant."""
+        if not (self.file.is_published or self._publishing):
+            self._publishing = self._loop.call_later(_PUBLISH_DELAY, self._publish)
+
+    def _publish(self) -> None:
+        self._publishing = None
+        self.file.publish()
 
     async def _update_unasked(self) -> None:
         self._background = None
@@ -121,15 +137,16 @@ class Workspace:
                         tree.pending().everything = True
                 self._late = {tree: wait for tree, wait in self._late.items() if tree.busy_since is not None}
                 await self._assemble(self.trees, self._late)
-                self.file.publish()
+                self.publish_soon()
         except Exception:
             log.exception("Updating {!r} failed", self.cwd)
 
-    async def _assemble(self, trees: list[Tree], late: dict[Tree, float]) -> None:
+    async def _assemble(self, trees: list[Tree], late: dict[Tree, float]) -> list[Tree]:
+        """Returns the confirmed trees."""
         confirmed = self._confirmed(trees, late)
         source = self.project, self.layout, late, [(tree, tree.version) for tree in (*trees, *confirmed)]
         if source == self._published_from:
-            return
+            return confirmed
         async with self._lock:
             triggers = self._triggers
             await triggers.update(confirmed)
@@ -137,6 +154,7 @@ class Workspace:
             repos = [self._summary(tree, late.get(tree)) for tree in trees if tree.root != self.layout.plain_folder]
             self.file.update(repos, self._state(repos, triggers))
             self._published_from = source
+        return confirmed
 
     @staticmethod
     def _summary(tree: Tree, late_by: float | None) -> Summary | Unknown:

@@ -52,9 +52,12 @@ class Request(msgspec.Struct):
     turn: Turn | None = None
 
 
+_decode = msgspec.json.Decoder(Request).decode
+
+
 def parse_request(line: bytes) -> Request:
-    # Not msgspec's own decoder: it refuses the lone surrogates that stand for file names that are not UTF-8.
     try:
-        return msgspec.convert(json.loads(line), Request)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        # msgspec's own decoder refuses the lone surrogates that stand for file names that are not UTF-8.
+        return msgspec.convert(json.loads(line), Request) if b"\\ud" in line else _decode(line)
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise LookoutError(f"Bad request: {error}. Send one JSON object a line.") from error

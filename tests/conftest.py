@@ -23,8 +23,7 @@ pytest_runtest_setup = pytest_runtest_call = _skip_without_tool
 def sandbox():
     box = Sandbox()
     yield box
-    log = box.home / ".local/state/pi-lookout/log/daemon.log"
-    logged = log.read_text() if log.is_file() else ""
+    logged = box.daemon_log()
     box.close()
     assert "Traceback" not in logged, logged
 

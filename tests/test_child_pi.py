@@ -4,13 +4,12 @@ import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 from pi_lookout.agents.child_pi import Job, Parent, Progress, run_child
 from support.model import bash, call, fail, say
-from support.sandbox import wait_until
+from support.sandbox import has_ended, wait_until
 
 # Leaves one background job and one running command, each in a process group that is not Pi's.
 LINGER = [
@@ -31,14 +30,6 @@ def job(repo, **fields):
 def pid_in(file):
     wait_until(file.exists)
     return int(file.read_text())
-
-
-def has_ended(pid):
-    try:
-        os.kill(pid, 0)
-        return Path("/proc").is_dir() and ") Z " in Path(f"/proc/{pid}/stat").read_text()
-    except (ProcessLookupError, FileNotFoundError):
-        return True
 
 
 def when_running(repo, act):

@@ -124,7 +124,7 @@ def test_a_full_disk_leaves_no_stale_state(sandbox, repo):
     repo.write("new")
     reply = connection.sync(inline=False, turn={"session": "s", "phase": "prompt"})
     assert comparable(reply["state"]["repos"][0]) == git_summary(repo)
-    assert os.listdir(os.path.dirname(state_file)) == []
+    wait_until(lambda: os.listdir(os.path.dirname(state_file)) == [])
     resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
     assert "state" not in connection.sync(inline=False)
     assert comparable(read_state(state_file)["repos"][0]) == git_summary(repo)

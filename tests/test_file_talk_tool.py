@@ -7,10 +7,9 @@ import signal
 import threading
 
 import pytest
-from test_child_pi import has_ended
 
 from support.model import bash, call, fail, say
-from support.sandbox import wait_until
+from support.sandbox import has_ended, wait_until
 
 EDIT = call("edit", path="a.txt", edits=[{"oldText": "one", "newText": "uno"}])
 

@@ -1,7 +1,6 @@
 """Living beside other hooks: hand-written ones, pre-commit's, husky's and lefthook's."""
 
 import re
-import shutil
 import textwrap
 from pathlib import Path
 
@@ -141,8 +140,9 @@ def test_a_shared_hooks_folder_is_left_alone(either_git, sandbox, repo, sharing)
     assert runs_of_the_other_hook(sandbox) == 1
 
 
-@pytest.mark.skipif(not shutil.which("lefthook"), reason="lefthook is not installed")
 def test_lefthook_runs_as_before_and_can_install_again(either_git, sandbox):
+    sandbox.use(toolchain.node())
+    sandbox.use(toolchain.npm_program("lefthook"))
     jobs = "post-commit: {commands: {a: {run: echo ran >>../ran}}}\npost-checkout: {commands: {a: {run: 'true'}}}\n"
     repo = sandbox.repo(files={"lefthook.yml": jobs})
     repo.sh("lefthook install")

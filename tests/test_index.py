@@ -6,11 +6,17 @@ import random
 import pytest
 
 from pi_lookout.daemon.trees.index import Index
+from pi_lookout.daemon.trees.index_file import IndexFile
 from pi_lookout.daemon.watching.watcher import Unwatchable
+from pi_lookout.state.git import Git
 
 # Names that sort differently as bytes and as folders, and ones too long for a length field or a one-byte prefix.
 NAMES = [f"{folder}{number}" for folder in ("a-", "a.b/", "a/", "a/b/", "caf\udce9/") for number in range(60)]
 NAMES += ["long/" * 40 + "f", "longer/" * 600 + "f"]
+
+
+def index_of(repo, id_size=20):
+    return Index(IndexFile(Git(repo.sandbox.env), str(repo), str(repo / ".git")), id_size)
 
 
 def staged(repo):
@@ -23,7 +29,7 @@ def test_changes_and_lookups(sandbox, version, algorithm, id_size):
     repo, chance = sandbox.repo(files={}, init=[f"--object-format={algorithm}"]), random.Random(version)
     repo.git("update-index", f"--index-version={version}")
     blobs = [repo.git("hash-object", "-w", "--stdin", input=text) for text in "12"]
-    index, before = Index(str(repo / ".git/index"), id_size), {}
+    index, before = index_of(repo, id_size), {}
     assert asyncio.run(index.reload()) is None
     for _ in range(25):
         start, modes = chance.randrange(len(NAMES)), chance.choice([["0"], ["100644"], ["0", "100644", "100755"]])
@@ -42,7 +48,7 @@ def test_flagged_entries_are_not_plain(sandbox):
     repo = sandbox.repo(files=dict.fromkeys(["plain", "assumed", "skipped"], ""))
     repo.sh("git update-index --assume-unchanged assumed && git update-index --skip-worktree skipped")
     repo.sh("touch intended && git add -N intended")
-    index = Index(str(repo / ".git/index"), 20)
+    index = index_of(repo)
     asyncio.run(index.reload())
     assert [name for name in staged(repo) if index.entry(name).plain] == ["plain"]
 
@@ -52,4 +58,4 @@ def test_a_truncated_index_is_refused(repo, length):
     file = repo / ".git/index"
     file.write_bytes(file.read_bytes()[:length])
     with pytest.raises(Unwatchable, match="cannot be read"):
-        asyncio.run(Index(str(file), 20).reload())
+        asyncio.run(index_of(repo).reload())

@@ -4,11 +4,10 @@ import signal
 import threading
 
 import pytest
-from test_child_pi import has_ended
 
 from support.materia import MESSAGE, PASS, Materia, agent, command, only, plan, reject, write
 from support.model import bash, call, fail, say
-from support.sandbox import wait_until
+from support.sandbox import has_ended, wait_until
 
 
 @pytest.fixture

@@ -113,3 +113,7 @@ def test_the_commonest_changes_start_no_git(either_git, sandbox):
         repo.sh(line)
         assert connection.summary() == git_summary(repo)
         assert starts() == [], line
+    for line in ("echo 3 >c/new && git add c/new", "git commit -qam 3"):
+        repo.sh(line)
+        assert connection.summary() == git_summary(repo)
+    assert [start.split()[0] for start in starts()] == ["diff-tree"]

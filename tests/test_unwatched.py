@@ -61,11 +61,11 @@ def test_a_home_folder_that_looks_like_a_project_is_not_walked(sandbox):
     assert watch_count(sandbox.daemon_pid()) <= 1
 
 
-def test_the_remedy_for_a_split_index_works_at_once(sandbox, repo):
+def test_a_split_index_is_watched_and_left_as_it_is(either_git, sandbox, repo):
     repo.sh("git config core.splitIndex true && git update-index --split-index")
-    remedy = exact_and_why_unwatched(sandbox, repo).partition("Run: ")[2]
-    repo.sh(remedy)
+    before = (repo / ".git/index").read_bytes(), sorted((repo / ".git").iterdir())
     assert exact_and_why_unwatched(sandbox, repo) is None
+    assert ((repo / ".git/index").read_bytes(), sorted((repo / ".git").iterdir())) == before
 
 
 def test_the_portable_watcher_declines_a_linked_worktree(sandbox, repo):

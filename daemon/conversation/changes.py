@@ -12,12 +12,10 @@ from ..stamps import CLOCK_SLACK_NS
 from ..tasks import paced
 from ..trees.contents import Fingerprint, Reader
 from ..trees.dirty_files import DirtyFile, LogPosition
-from ..trees.porcelain import ABSENT
+from ..trees.porcelain import ABSENT, Diff
 from ..trees.repository import Repository
 from ..trees.tree import Snapshot, Tree
 from ..watching.folders import lineage, parent_of
-
-Diff = dict[str, tuple[str, str]]
 
 
 class Position(NamedTuple):
@@ -110,7 +108,7 @@ async def _keep_real_changes(changes: TreeChanges, touched: dict[str, Change], d
         if was and not now:
             real = not was.same_as(reader.look(f"{root}/{path}", was, since).fingerprint)
         elif now and not was:
-            old_blob = changes.between_heads[path][0] if path in changes.between_heads else now.head_blob
+            old_blob = changes.between_heads[path].old_blob if path in changes.between_heads else now.head_blob
             real = now.fingerprint.content != old_blob
             if real and now.fingerprint.content != ABSENT and now.ctime_ns < since:
                 # An old file is new here only if a folder above it was moved in.
@@ -119,7 +117,7 @@ async def _keep_real_changes(changes: TreeChanges, touched: dict[str, Change], d
             real = True
         if real:
             changes.files[path] = change
-    async for path, (old_blob, new_blob) in paced(changes.between_heads.items(), 1000):
+    async for path, (old_blob, new_blob, _) in paced(changes.between_heads.items(), 1000):
         if path not in touched and path not in dirty and old_blob != new_blob:
             changes.files[path] = Change(None, None)
 

@@ -2,8 +2,9 @@
 
 import os
 
+from ..trees.porcelain import Diff
 from ..trees.repository import Repository
-from .changes import Change, Diff, TreeChanges, diff_or_nothing
+from .changes import Change, TreeChanges, diff_or_nothing
 
 _MOST_COMMITS_READ = 50
 
@@ -27,7 +28,7 @@ async def committed_edits(changes: TreeChanges) -> set[str]:
             continue
         # On another branch now, the edit no longer shows in the tree.
         left_behind = any(later.kind == "checkout" for later in moves[number:])
-        for path, (_, blob) in (await diff_or_nothing(changes.tree, move.old, move.new)).items():
+        for path, (_, blob, _) in (await diff_or_nothing(changes.tree, move.old, move.new)).items():
             if change := changes.files.get(path):
                 if change.was.content != blob if change.was else not resolves:
                     edits.add(path)
@@ -47,7 +48,7 @@ async def uncommitted_edits(changes: TreeChanges, paths: list[str]) -> list[str]
         for stash, files in stashes.items():
             if path not in files:
                 continue
-            base, blob = files[path]
+            base, blob, _ = files[path]
             if not change.now:
                 if stash not in before:
                     return True

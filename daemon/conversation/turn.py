@@ -33,6 +33,31 @@ class Conversation:
         self.memory = memory
         self.followed: dict[str, tuple[int, LogPosition]] = {}
         self.animate: frozenset[str] = frozenset()
+        # The workspace as it was when the conversation was last told everything.
+        self._told_at: object = None
+
+    async def sync(self, workspace: Workspace, trees: list[Tree], turn: Turn) -> dict[str, Any]:
+        memory, tables = self.memory, self.memory.tables
+        eventful = turn.tools or turn.compacted or turn.probe or turn.phase == "settle"
+        revision = workspace.animate, [(tree.root, tree.version) for tree in trees]
+        if self._told_at != revision or eventful or tables["polled"] or tables["open"] or tables["missed"]:
+            reply = await TurnSync(workspace, self, turn).run(trees)
+            self._told_at = revision if turn.phase in ("prompt", "after_tools") else None
+        else:
+            reply = {}
+        if turn.phase == "before_tools" and not turn.probe:
+            self._mark_start_of_tools()
+        memory.time_ns = int(turn.sent * 1e6) or time.time_ns()
+        reply["cursor"] = memory.save()
+        return reply
+
+    def _mark_start_of_tools(self) -> None:
+        """For telling who moved HEAD, here and in the commit guard."""
+        tables = self.memory.tables
+        self.memory.set("hooks", "spool", list(spool.position()))
+        for root in tables["moved"]:
+            if root in tables["told"] and tables["told"][root][1] != tables["positions"][root][1]:
+                self.memory.set("switched", root, True)
 
 
 class TurnSync:
@@ -51,16 +76,17 @@ class TurnSync:
         turn = self._turn
         if turn.compacted:
             self._reminders.arm_all()
-        all_changes = [changes for tree in trees if self._is_behind(tree) and (changes := await self._advance(tree))]
+        all_changes = []
+        for tree in filter(self._is_behind, trees):
+            if changes := await self._advance(tree):
+                all_changes.append(changes)
         self._hold_over_missing(trees)
         for changes in all_changes:
             await self._record_history(changes)
         await self._record_files(all_changes, trees)
-        if self._workspace.project.rules_by_id:
+        if self._workspace.project.rules_by_id and (all_changes or self._own):
             await Firing(self._workspace.project, self._reminders, self._commands).run(all_changes, self._own.values())
         self._reminders.close_met([tool for tool in self._commands if tool.command])
-        if turn.phase == "before_tools" and not turn.probe:
-            self._mark_start_of_tools()
 
         # A maintainer has no shell to run the command in.
         send_back = self._reminders.send_back() if turn.phase == "settle" and not turn.maintainer else ""
@@ -69,8 +95,6 @@ class TurnSync:
             reply["open"] = True
         if turn.probe and (outside := self._changed_from_outside(turn.probe, trees)) is not None:
             reply["outside"] = outside
-        self._memory.time_ns = int(turn.sent * 1e6) or time.time_ns()
-        reply["cursor"] = self._memory.save()
         return reply
 
     def _is_behind(self, tree: Tree) -> bool:
@@ -102,14 +126,6 @@ class TurnSync:
             present = {tree.root for tree in trees}
             for root in tables["positions"]:
                 self._memory.set("missed", root, None if root in present else list(self._window(root)))
-
-    def _mark_start_of_tools(self) -> None:
-        """For telling who moved HEAD, here and in the commit guard."""
-        tables = self._memory.tables
-        self._memory.set("hooks", "spool", list(spool.position()))
-        for root in tables["moved"]:
-            if root in tables["told"] and tables["told"][root][1] != tables["positions"][root][1]:
-                self._memory.set("switched", root, True)
 
     def _changed_from_outside(self, path: str, trees: list[Tree]) -> bool | None:
         """None for a file that was not being followed when it was last written."""

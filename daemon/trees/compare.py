@@ -10,6 +10,7 @@ from .contents import LARGEST_READ, Look
 from .index import Entry, Index
 
 _REWRITES_CONTENT = re.compile(rb"filter|ident|working-tree-encoding")
+_SUFFIX_LINE = re.compile(rb"^\*(\.[\w.-]+)[ \t].*", re.MULTILINE)
 _REWRITES_LINE_ENDS = re.compile(rb"text|eol|crlf")
 
 
@@ -38,7 +39,7 @@ def unstaged_letter(root: str, path: str, look: Look, entry: Entry, index: Index
 
 
 def _may_be_converted(root: str, path: str, look: Look, index: Index, config: Config) -> bool:
-    """Errs towards yes: it looks for the attributes' names, and leaves their patterns to git."""
+    """Errs towards yes: it looks for the attributes' names, and leaves all patterns but `*.suffix` to git."""
     if config.attributes_from_tree or (config.autocrlf and look.has_carriage_return):
         return True
     attributes = config.attributes
@@ -47,13 +48,15 @@ def _may_be_converted(root: str, path: str, look: Look, index: Index, config: Co
         if os.path.isfile(f"{root}/{file}"):
             try:
                 with open(f"{root}/{file}", "rb") as opened:
-                    attributes += opened.read(LARGEST_READ)
+                    attributes += b"\n" + opened.read(LARGEST_READ)
             except OSError:
                 return True
         elif index.entry(file):  # Git falls back on the staged copy.
             return True
+    if len(attributes) >= LARGEST_READ:
+        return True
+    name = os.fsencode(path).lower()
+    attributes = _SUFFIX_LINE.sub(lambda line: line[0] if name.endswith(line[1].lower()) else b"", attributes)
     return bool(
-        len(attributes) >= LARGEST_READ
-        or _REWRITES_CONTENT.search(attributes)
-        or (look.has_carriage_return and _REWRITES_LINE_ENDS.search(attributes))
+        _REWRITES_CONTENT.search(attributes) or (look.has_carriage_return and _REWRITES_LINE_ENDS.search(attributes))
     )

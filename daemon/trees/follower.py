@@ -15,7 +15,9 @@ from .config import Config
 from .contents import Look
 from .git_dir_watch import GitDirWatch
 from .ignore_check import IgnoreCheck
-from .index import GITLINK, Index
+from .index import GITLINK, Entry, Index
+from .index_file import IndexFile
+from .porcelain import Diff
 from .rows import Rows
 from .tree import Tree, Work
 
@@ -34,7 +36,7 @@ class Follower:
         self._rows = rows
         self._watcher = watcher
         self._ignore = IgnoreCheck(git, tree.root)
-        self.index = Index(f"{config.dirs.own}/index", hashlib.new(config.hash_name).digest_size)
+        self.index = Index(IndexFile(git, tree.root, config.dirs.own), hashlib.new(config.hash_name).digest_size)
         self.folders = FolderWatch(watcher, tree.root, tree, self._prunable)
         self._git_dirs: dict[str, GitDirWatch] = {}
         self._uncover: Release | None = None
@@ -57,10 +59,11 @@ class Follower:
     async def _prunable(self, folders: list[str]) -> set[str]:
         ignored = await self._ignore.ignored(folders) or ()
         return {
-            path
-            async for path in paced(ignored)
-            if not (self.index.entry(path) or self.index.has_beneath(path) or self._has_rules_in_index(path))
+            path async for path in paced(ignored) if not (self._may_be_tracked(path) or self._has_rules_in_index(path))
         }
+
+    def _may_be_tracked(self, folder: str) -> bool:
+        return bool(self.index.entry(folder)) or self.index.has_beneath(folder) or self._in_sparse_folder(folder)
 
     def _has_rules_in_index(self, path: str) -> bool:
         """A status reads a .gitignore that is outside a sparse checkout from the index. Our check-ignore does not."""
@@ -73,7 +76,7 @@ class Follower:
         entry = self.index.entry(folder)
         return entry is not None and entry.mode == GITLINK
 
-    async def absorb(self, work: Work, look: Callable[[str], Look]) -> None:
+    async def absorb(self, work: Work, look: Callable[[str], Look], between_heads: Diff) -> None:
         """Updates the watches and the rows. What is left for git ends up in `work.ask` or `work.everything`."""
         if "" in work.folders:
             work.git_folders = {(git_dir, "") for git_dir in self._git_dirs}
@@ -81,8 +84,8 @@ class Follower:
             await self._git_dirs[git_dir].folders.walk(folder, 0)
         if self.config.reftable and (work.refs or "" in work.folders):
             await self._absorb_replacements(work)
-        if work.index:
-            await self._absorb_index(work)
+        if work.index or between_heads:
+            await self._absorb_index(work, between_heads)
         self.note_rule_files(work, work.files | work.ask)
         if not work.folders.isdisjoint(work.ask) or any(folder in self.folders for folder in work.folders):
             self._ignore.stop()
@@ -104,20 +107,40 @@ class Follower:
                 work.folders.add(parent_of(path))
                 work.ask.add(parent_of(path))
 
-    async def _absorb_index(self, work: Work) -> None:
-        changes = await self.index.reload()
+    async def _absorb_index(self, work: Work, between_heads: Diff) -> None:
+        changes = await self.index.reload() if work.index else {}
         if changes is None:
             work.folders.add("")
             return
+        async for path in paced(between_heads.keys() - changes.keys()):
+            changes[path] = (entry := self.index.entry(path)), entry
+        simple = {}
+        if not (work.refs or self.config.finds_copies):
+            simple = {path: change async for path, change in paced(changes.items()) if self._is_simple(path, *change)}
+        settled = self._rows.restage(simple, between_heads) if simple else set()
+        work.files |= settled
         async for path, (old, new) in paced(changes.items()):
-            if old and new and old.mode != GITLINK != new.mode:
-                simple = not (work.refs or self.config.finds_copies) and self.folders.is_open(parent_of(path))
-                (work.files if simple and self._rows.restage(path, old, new) else work.ask).add(path)
-                continue
-            work.ask.add(path)
-            if new and new.mode == GITLINK:
-                work.folders.add(path)
-            work.folders.update(filter(self._depends_on_index, lineage(path)))
+            if path not in settled:
+                work.ask.add(path)
+                if new and new.mode == GITLINK and not (old and old.mode == GITLINK):
+                    work.folders.add(path)
+                if not (old and new and (old.mode == GITLINK) == (new.mode == GITLINK)):
+                    work.folders.update(filter(self._depends_on_index, lineage(path)))
+
+    def _is_simple(self, path: str, old: Entry | None, new: Entry | None) -> bool:
+        """Whether this is a plain file, whose coming or going changes the row of no folder."""
+        parent = parent_of(path)
+        if not all(entry.plain and stat.S_ISREG(entry.mode) for entry in (old, new) if entry):
+            return False
+        if not (old or new) or (old and new):
+            return self.folders.is_open(parent) and not self._in_sparse_folder(path)
+        return (
+            self.config.exact_names
+            and self.folders.is_open(parent)
+            and path not in self.folders
+            and self.index.widen(path) == path
+            and not self._rows.folder_row_above(path)
+        )
 
     def _depends_on_index(self, folder: str) -> bool:
         """Git looks inside an ignored folder, or one with a .git, only while it holds a tracked file."""
@@ -153,7 +176,7 @@ class Follower:
                 may_be_copied = self.config.finds_copies and self._rows.has_intended
                 if not letter or may_be_copied or not self._rows.set_unstaged(path, letter, entry):
                     work.ask.add(path)
-            elif self.index.has_beneath(path):
+            elif self.index.has_beneath(path) or self._in_sparse_folder(path):
                 work.ask.add(path)
             elif self.config.exact_names and not os.path.lexists(f"{self._tree.root}/{path}"):
                 self._rows.remove_untracked(path)
@@ -173,7 +196,7 @@ class Follower:
 
     def _check_untracked(self, work: Work, path: str, seen: Look) -> None:
         top = self.index.widen(path)
-        if not self.config.exact_names or seen.links > 1 or self._in_sparse_folder(top):
+        if not self.config.exact_names or seen.links > 1:
             work.everything = True
         elif top != path and self.index.entry(top):
             work.ask.add(path)
@@ -183,7 +206,8 @@ class Follower:
             self._rows.remove_untracked(path)
 
     def _in_sparse_folder(self, path: str) -> bool:
-        return "/" in path and self.index.entry(parent_of(path) + "/") is not None
+        """A sparse index has one entry for a whole folder, and does not say which files in it are tracked."""
+        return self.index.may_have_skipped and self.index.entry(parent_of(self.index.widen(path)) + "/") is not None
 
     def pathspecs(self, paths: set[str], all_staged: bool) -> list[str] | None:
         """What to limit a status to, so that it says of `paths` what a full one would. None calls for a full one."""

@@ -43,7 +43,9 @@ class GitDirWatch:
             # A replaced commit changes the status of any file, and its ref may be a packed one.
             self._tree.pending().everything = True
         elif top in _REFS:
-            self._tree.pending().refs = True
+            work = self._tree.pending()
+            work.refs = True
+            work.ref_paths.add(path)
         elif top in _CONFIG:
             self._tree.pending().config = True
         elif top in _OPERATION:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ..watching.folders import parent_of
 from ..watching.watcher import Unwatchable
+from .index_file import IndexFile
 
 GITLINK = 0o160000
 _BLOCK_ENTRIES = 32
@@ -21,7 +22,6 @@ _STAT_SIZE = 40
 _STAT = struct.Struct(">8xII8xI8xI")
 _EXTENDED = 0x40
 _MOST_CHANGES = 5000
-_READ_IN_THREAD_FROM = 16 << 20
 
 
 class Entry(NamedTuple):
@@ -47,17 +47,13 @@ Changes = dict[str, tuple[Entry | None, Entry | None]]
 _Raw = tuple[bytes, bytes, int]  # Name, the bytes before it, and where the next entry starts.
 
 
-def _read(path: str) -> tuple[bytes, int]:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall(), int(os.fstat(file.fileno()).st_mtime)
-    except FileNotFoundError:
-        return b"DIRC" + struct.pack(">II", 2, 0), 0
+class _Split(Exception):
+    pass
 
 
 class Index:
-    def __init__(self, path: str, id_size: int) -> None:
-        self._path = path
+    def __init__(self, file: IndexFile, id_size: int) -> None:
+        self._file = file
         self._flags_at = _STAT_SIZE + id_size
         self._version = 0
         self._blocks: list[_Block] = []
@@ -101,17 +97,26 @@ class Index:
     async def reload(self) -> Changes | None:
         """The entries whose bytes changed, as (old, new), or None if they are too many to list."""
         try:
-            large = sum(len(block.data) for block in self._blocks[:1]) * len(self._blocks) > _READ_IN_THREAD_FROM
-            data, self.mtime = await asyncio.to_thread(_read, self._path) if large else _read(self._path)
-            signature, version, self.count = struct.unpack_from(">4sII", data)
-            if signature != b"DIRC" or version not in (2, 3, 4):
-                raise ValueError("unknown format")
-            # Git moves between 2 and 3 as flags come and go, and writes the other entries alike.
-            comparable = self._version and (version == 4) == (self._version == 4)
-            self._version = version
-            return await self._compare(data, self._blocks if comparable else None)
-        except (OSError, ValueError, IndexError, struct.error) as error:
+            try:
+                return await self._load(join=False)
+            except _Split:
+                return await self._load(join=True)
+        except (OSError, ValueError, IndexError, struct.error, _Split) as error:
             raise Unwatchable(f"Git's index cannot be read ({error}).") from error
+
+    async def _load(self, join: bool) -> Changes | None:
+        data, self.mtime = await self._file.read(join)
+        signature, version, self.count = struct.unpack_from(">4sII", data)
+        if signature != b"DIRC" or version not in (2, 3, 4):
+            raise ValueError("unknown format")
+        # Git moves between 2 and 3 as flags come and go, and writes the other entries alike.
+        comparable = self._version and (version == 4) == (self._version == 4)
+        known_version, self._version = self._version, version
+        try:
+            return await self._compare(data, self._blocks if comparable else None)
+        except _Split:
+            self._version = known_version
+            raise
 
     async def _compare(self, data: bytes, known: list[_Block] | None) -> Changes | None:
         changes: Changes | None = None if known is None else {}
@@ -161,7 +166,7 @@ class Index:
         while offset + 8 <= len(data) - (self._flags_at - _STAT_SIZE):
             extension, size = struct.unpack_from(">4sI", data, offset)
             if extension == b"link":
-                raise Unwatchable("Git's index is split. Run: git config core.splitIndex false && git status")
+                raise _Split("it is split")
             offset += 8 + size
 
     def _seek(self, name: bytes) -> tuple[bytes, bytes]:

@@ -77,7 +77,7 @@ class PlainFolder(Tree):
             self._give_up_watching(reason)
             self._too_large, self.snapshot = True, None
             self.dirty.apply(dict.fromkeys(self.dirty.files))
-            self.version += 1
+            self._new_version()
         except Unwatchable as reason:
             self._give_up_watching(reason)
             work.everything = True
@@ -112,4 +112,4 @@ class PlainFolder(Tree):
         self.markers.rescan(found, tops)
         if updates or not self.snapshot or self.error or markers is not self.markers.files:
             self.snapshot, self.error = Snapshot(), None
-            self.version += 1
+            self._new_version()

@@ -23,6 +23,15 @@ class Row(NamedTuple):
     conflicted: bool = False
 
 
+class Difference(NamedTuple):
+    old_blob: str
+    new_blob: str
+    new_mode: int
+
+
+Diff = dict[str, Difference]
+
+
 class Head(NamedTuple):
     commit: str | None = None
     branch: str | None = None
@@ -96,12 +105,13 @@ async def list_untracked_folders(git: Git, root: str, status: Status) -> None:
     status.untracked.update(folders)
 
 
-async def read_tree_diff(git: Git, root: str, old: str, new: str) -> dict[str, tuple[str, str]]:
-    """The old and new blob of each path that differs."""
-    output = await run_git(git, root, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+async def read_tree_diff(git: Git, root: str, old: str, new: str) -> Diff:
+    options = "-r", "-z", "--no-renames", "--ignore-submodules=none"
+    # diff-tree would load the whole index, and has no use for it.
+    output = await run_git(git, root, "diff-tree", *options, old, new, index="/nonexistent/index")
     fields = os.fsdecode(output).split("\0")
     diff = {}
     async for record, path in paced(zip(fields[:-1:2], fields[1::2], strict=True), 1000):
-        _, _, before, after, _ = record.split(" ")
-        diff[path] = _blob(before), _blob(after)
+        _, mode, before, after, _ = record.split(" ")
+        diff[path] = Difference(_blob(before), _blob(after), int(mode, 8))
     return diff

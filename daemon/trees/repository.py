@@ -16,6 +16,7 @@ from ..stamps import StampCache
 from ..tasks import paced
 from ..watching.folders import lineage
 from ..watching.watcher import Unwatchable, Watcher
+from .branch import follow_branch
 from .config import Config, read_config
 from .contents import Look, Reader, object_id
 from .dirty_files import DirtyFile
@@ -23,7 +24,7 @@ from .follower import Follower
 from .index import GITLINK
 from .markers import marker_folders
 from .operation import InProgress, read_operation
-from .porcelain import ABSENT, Head, Status, list_untracked_folders, literal, read_status, read_tree_diff
+from .porcelain import ABSENT, Diff, Head, Status, list_untracked_folders, literal, read_status, read_tree_diff
 from .rows import Rows
 from .submodules import Repositories, Submodules
 from .tree import Snapshot, Tree, Work
@@ -54,7 +55,7 @@ class Repository(Tree):
         self._rows = Rows()
         self._head = Head()
         self._follower: Follower | None = None
-        self._diffs: dict[tuple[str | None, str | None], dict[str, tuple[str, str]]] = {}
+        self._diffs: dict[tuple[str | None, str | None], Diff] = {}
         self._in_progress = InProgress()
 
     def answers_for(self, git: Git) -> bool:
@@ -108,7 +109,7 @@ class Repository(Tree):
         old = self.config
         self.config = await read_config(self.git, self.root, old.dirs if old and not self.error else None)
         self.hash_name = self.config.hash_name
-        work.refs = True
+        work.refs = work.config = True
         if self._follower:
             self._follower.config = self.config
         if not old or old.signature != self.config.signature:
@@ -143,7 +144,7 @@ class Repository(Tree):
 
     async def _refresh_watched(self, follower: Follower, work: Work, look: Callable[[str], Look]) -> set[str]:
         """Returns the marker folders that may have changed."""
-        await follower.absorb(work, look)
+        await follower.absorb(work, look, await self._follow_branch(follower, work) if work.refs else {})
         if work.everything:
             self._diffs = {}  # A commit may have been replaced.
         if "" in work.folders and follower.config.files.changed({}):
@@ -161,6 +162,17 @@ class Repository(Tree):
             refs = everything = False
         found, follower.marker_folders = follower.marker_folders, set()
         return found | marker_folders(work.files)
+
+    async def _follow_branch(self, follower: Follower, work: Work) -> Diff:
+        if work.ref_paths != {f"refs/heads/{self._head.branch}"} or work.everything or work.config or work.folders:
+            return {}
+        followed = await follow_branch(self.git, self.root, follower.config.dirs.common, self._head, self.diff)
+        if not followed:
+            return {}
+        self._head, between_heads = followed
+        self._status_count += 1
+        work.refs = False
+        return between_heads
 
     async def _ask_git(self, follower: Follower, pathspecs: list[str] | None, refs: bool) -> set[str]:
         """Returns the paths that the answer has put in doubt."""
@@ -219,7 +231,7 @@ class Repository(Tree):
         assert self.config
         rows, head, old = self._rows, self._head, self.snapshot or Snapshot()
         mark, stashes = old.reflog_mark, old.stashes
-        moved = work.refs or work.everything or not old.summary or old.summary.head != head.commit
+        moved = work.refs or work.ref_paths or work.everything or not old.summary or old.summary.head != head.commit
         if moved:
             recent = await self.reflog("HEAD", 16 * 1024)
             mark = next((entry.mark for entry in recent if entry.commit == head.commit), "")
@@ -239,7 +251,7 @@ class Repository(Tree):
         self.markers.rescan(found_markers, work.folders)
         if updates or snapshot != old or self.error or markers is not self.markers.files:
             self.snapshot, self.error = snapshot, None
-            self.version += 1
+            self._new_version()
 
     async def _dirty_updates(self, work: Work, look: Callable[[str], Look]) -> dict[str, DirtyFile | None]:
         rows, known = self._rows, self.dirty.files
@@ -271,8 +283,8 @@ class Repository(Tree):
         except GitError:  # The ref does not exist.
             return iter(())
 
-    async def diff(self, old: str | None, new: str | None) -> dict[str, tuple[str, str]]:
-        """The old and new blob of each path that differs between two commits. None is the empty tree."""
+    async def diff(self, old: str | None, new: str | None) -> Diff:
+        """None is the empty tree."""
         if (old, new) in self._diffs:
             return self._diffs[old, new]
         empty = object_id(self.hash_name, b"tree", b"")

@@ -1,12 +1,15 @@
 """The rows that a full `git status` would print, patched as parts of the tree change."""
 
+import stat
+
 from ..tasks import paced
 from ..watching.folders import lineage
-from .index import Entry
-from .porcelain import Row, Status
+from .index import Changes, Entry
+from .porcelain import ABSENT, Diff, Row, Status
 
 # Rows that git may pair into a rename.
 _PAIRABLE = "ADRC"
+_NOT_THERE = (0, ABSENT)
 
 
 class Rows:
@@ -59,14 +62,36 @@ class Rows:
         self._set_letters(path, row._replace(unstaged=letter))
         return True
 
-    def restage(self, path: str, old: Entry, new: Entry) -> bool:
-        """Follows a changed index entry. False if only git can tell."""
-        row = self.tracked.get(path) or Row(".", ".", old.mode, old.blob)
-        if self._intended or row.staged not in ".M" or not (old.plain and new.plain) or old.mode >> 9 != new.mode >> 9:
-            return False
-        same = (new.mode, new.blob) == (row.head_mode, row.head_blob)
-        self._set_letters(path, row._replace(staged="." if same else "M"))
-        return True
+    def _in_head(self, path: str, old: Entry | None) -> tuple[int, str]:
+        """A path with no row is in HEAD as it was in the index."""
+        row = self.tracked.get(path)
+        if source := self.renamed_from.get(path) or (row if row and not row.origin else None):
+            return source.head_mode, source.head_blob
+        return (old.mode, old.blob) if old and not row else _NOT_THERE
+
+    def restage(self, entries: Changes, between_heads: Diff) -> set[str]:
+        """Follows plain files' entries and HEAD. Returns the paths that it settled; of the rest only git can tell."""
+        if self._intended or self.conflicts:
+            return set()
+        plan = {}
+        for path, (old, new) in entries.items():
+            moved = between_heads.get(path)
+            in_head = (moved.new_mode, moved.new_blob) if moved else self._in_head(path, old)
+            if in_head == ((new.mode, new.blob) if new else _NOT_THERE):
+                plan[path] = Row(".", ".", *in_head)
+            elif new and (in_head == _NOT_THERE or stat.S_ISREG(in_head[0])):
+                plan[path] = Row("A" if in_head == _NOT_THERE else "M", ".", *in_head)
+        deletion_remains = not self.renamed_from.keys() <= plan.keys() or any(
+            row.staged in "DRC" and path not in plan for path, row in self.tracked.items()
+        )
+        if deletion_remains:
+            pairable = self.to_ask_with(all_staged=False)
+            plan = {path: row for path, row in plan.items() if row.staged != "A" and path not in pairable}
+        for path, row in plan.items():
+            self._set_letters(path, row)
+            if entries[path][1]:
+                self.remove_untracked(path)
+        return set(plan)
 
     def add_untracked(self, file: str, row: str) -> None:
         if self.row_of_untracked.get(file) != row:

@@ -1,6 +1,7 @@
 """What repositories and plain folders share: collecting events, and when to refresh."""
 
 import asyncio
+import itertools
 import os
 import time
 from collections.abc import Callable
@@ -18,9 +19,14 @@ from .markers import Markers
 
 _QUIET_PERIOD = 0.03
 _LONGEST_DELAY = 0.25
+# A small change is followed at once, so that the sync right after it finds the work done. A burst soon uses these up.
+_EAGER_REFRESHES = 4
+_MOST_FILES_WHEN_EAGER = 16
 _RETRY_WATCHING_AFTER = 300.0
 # Past this, remembering each event costs more than looking at everything again.
 _MOST_EVENTS = 100_000
+# Shared, so that a tree that takes the place of another is never mistaken for it.
+_versions = itertools.count(1)
 
 
 class Snapshot(NamedTuple):
@@ -41,6 +47,8 @@ class Work:
         self.folders: set[str] = set()
         # Paths on which only git's own word will do.
         self.ask: set[str] = set()
+        # What, in the git folders, made `refs` true.
+        self.ref_paths: set[str] = set()
         self.git_folders: set[tuple[str, str]] = set()
 
 
@@ -81,6 +89,7 @@ class Tree:
         self._lock = asyncio.Lock()
         self._queued: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
+        self._eager_left = 0
         self._rest_until = 0.0
         self._refreshed_at = 0
 
@@ -99,12 +108,26 @@ class Tree:
         """While this stays equal, so does this tree's row in a repository that has it as a submodule."""
         raise NotImplementedError
 
+    def _new_version(self) -> None:
+        self.version = next(_versions)
+
     def pending(self) -> Work:
         """The work for the next refresh, which follows soon even if nobody asks."""
         self.event_count += 1
         if self._timer is None and not self.retired:
             self._timer = self._loop.call_later(_QUIET_PERIOD, self._on_quiet, self.event_count, self._loop.time())
+            self._eager_left = _EAGER_REFRESHES
+        if self._work is None and self._eager_left:
+            self._loop.call_soon(self._refresh_if_small)
         return self._due()
+
+    def _refresh_if_small(self) -> None:
+        work = self._work
+        if not work or work.everything or work.config or work.folders or len(work.files) > _MOST_FILES_WHEN_EAGER:
+            return
+        if self._watching and self._eager_left:
+            self._eager_left -= 1
+            self.catch_up()
 
     def _due(self) -> Work:
         if self._work is None:
@@ -114,7 +137,7 @@ class Tree:
     def _on_quiet(self, events_before: int, since: float) -> None:
         now = self._loop.time()
         stirring = self.event_count != events_before and now < since + _LONGEST_DELAY
-        if self._work and (stirring or now < self._rest_until):
+        if stirring or (self._work and now < self._rest_until):
             self._timer = self._loop.call_later(_QUIET_PERIOD, self._on_quiet, self.event_count, since)
             return
         self._timer = None
@@ -191,7 +214,8 @@ class Tree:
                     log.exception("Refreshing {!r} failed", self.root)
                 self._stop_watching()
                 self._watch_again_at = 0.0
-                self.version += self.error != str(error)
+                if self.error != str(error):
+                    self._new_version()
                 self.error = str(error)
             finally:
                 if work.everything:

@@ -18,10 +18,11 @@ IGNORES = [
     "n/\n",
     "!*.log\n",
 ]
-ATTRIBUTES = ["", "* text=auto\n", "*.txt eol=crlf\n", "f ident\n"]
+ATTRIBUTES = ["", "* text=auto\n", "*.txt eol=crlf\n", "f ident\n", "*.txt ident\n"]
 CONFIG = [
     ("status.showUntrackedFiles", ["no", "all", "normal"]),
     ("core.autocrlf", ["true", "false"]),
+    ("core.splitIndex", ["true", "false"]),
     ("core.fileMode", ["true", "false"]),
     ("status.renames", ["true", "false", "copies"]),
 ]

@@ -22,6 +22,14 @@ def wait_until(condition, timeout=30):
     return result
 
 
+def has_ended(pid):
+    try:
+        os.kill(pid, 0)
+        return Path("/proc").is_dir() and ") Z " in Path(f"/proc/{pid}/stat").read_text()
+    except (ProcessLookupError, FileNotFoundError):
+        return True
+
+
 class Repo:
     def __init__(self, sandbox, path):
         self.sandbox = sandbox

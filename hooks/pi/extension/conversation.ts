@@ -19,6 +19,8 @@ export class Conversation {
   view = new SessionView();
   featuresOff: string[] = [];
   remindersOpen = false;
+  /** When the last sync that was answered began. */
+  syncedAt = 0;
   /** Calls that may change any file and have not finished. */
   running = new Set<string>();
   private finished: ToolUse[] = [];
@@ -63,10 +65,11 @@ export class Conversation {
 
   async sync(ctx: ExtensionContext, phase: Turn["phase"], probe?: string): Promise<Reply | undefined> {
     let sent: ToolUse[] = [];
+    let now = 0;
     const reply = await this.daemon.sync(() => {
       const view = this.catchUp(ctx);
       sent = this.finished.splice(0);
-      const now = Date.now();
+      now = Date.now();
       return {
         session: ctx.sessionManager.getSessionId(),
         phase,
@@ -87,6 +90,7 @@ export class Conversation {
       this.latest = { cursor: reply.cursor, after: this.view.cursor, compacted: this.view.compactedSinceCursor };
     }
     this.resumed = false;
+    this.syncedAt = now;
     this.remindersOpen = reply.open ?? false;
     this.absorbState(ctx);
     if (reply.alert && ctx.hasUI) ctx.ui.notify(reply.alert, "info");

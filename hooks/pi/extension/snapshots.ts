@@ -4,6 +4,8 @@ import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 export const LARGEST_SNAPSHOT = 1 << 20;
+/** File times lag the clock by up to a kernel tick. */
+export const CLOCK_SLACK_MS = 20;
 const WRITE_DELAY_MS = 20;
 
 export interface FileState {
@@ -13,6 +15,8 @@ export interface FileState {
   /** `mtime_ns:size`, as Python writes it. */
   signature: string;
   modified: number;
+  /** Also moves when the file is renamed into place. */
+  changed: number;
 }
 
 export function hashOf(content: Buffer): string {
@@ -26,7 +30,8 @@ export function readState(path: string, withContent = true): FileState | undefin
     if (!info?.isFile()) return undefined;
     const signature = `${info.mtimeNs}:${info.size}`;
     const content = withContent && info.size <= LARGEST_SNAPSHOT ? readFileSync(path) : undefined;
-    return { hash: content ? hashOf(content) : signature, content, signature, modified: Number(info.mtimeMs) };
+    const [modified, changed] = [Number(info.mtimeMs), Number(info.ctimeMs)];
+    return { hash: content ? hashOf(content) : signature, content, signature, modified, changed };
   } catch {
     return undefined;
   }

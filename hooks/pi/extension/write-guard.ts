@@ -2,11 +2,9 @@
 import type { ExtensionContext, ToolCallEvent, ToolResultEvent } from "@earendil-works/pi-coding-agent";
 import type { Conversation } from "./conversation.ts";
 import type { Baseline } from "./session-view.ts";
-import { type FileState, hashOf, LARGEST_SNAPSHOT, readState, Snapshots } from "./snapshots.ts";
+import { CLOCK_SLACK_MS, type FileState, hashOf, LARGEST_SNAPSHOT, readState, Snapshots } from "./snapshots.ts";
 import { safeLine } from "./text.ts";
 
-/** File times lag the clock by up to a kernel tick. */
-const CLOCK_SLACK_MS = 20;
 const ADVICE = "Keep what should stay, and write again or use edit. This is not blocked twice for the same change.";
 
 type Edit = { oldText: string; newText: string };
@@ -99,11 +97,12 @@ export class WriteGuard {
     return `${opening} ${diff}\n${ADVICE}`;
   }
 
+  reportShown(): void {
+    for (const [path, file] of this.shown) this.talk.toolFinished({ kind: "read", path, signature: file.signature });
+  }
+
   turnEnded(): void {
-    for (const [path, file] of this.shown) {
-      this.advance(path, file);
-      this.talk.toolFinished({ kind: "read", path, signature: file.signature });
-    }
+    for (const [path, file] of this.shown) this.advance(path, file);
     this.shown.clear();
     this.nestedReads.clear();
     this.beforeRead.clear();
