@@ -87,7 +87,8 @@ class Lookout:
         if request.turn and not request.inline:
             # Writing the file takes longer than the rest of a sync, so Pi gets a newer state in the reply.
             with_state = not file.is_published and client.generation != file.generation
-            workspace.publish_soon()
+            if not file.is_published:
+                workspace.publish_soon()
         else:
             # Whoever asks for the state itself may have found the file damaged.
             with_state = not file.publish(again=request.inline) or request.inline

@@ -126,6 +126,8 @@ async def _serve(listener: socket.socket, states_dir: str) -> None:
     server = await loop.create_server(connect, sock=listener, backlog=128)
     chores = upkeep.tend_hourly(lookout), upkeep.recheck_while_attached(lookout, attached), lock_watch.check_hourly()
     duties = list(map(loop.create_task, chores))
+    # Our async generators need no clean-up, and a sync makes a dozen.
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=None)
     _notify_ready()
     # Collections pause every client, and nearly all that we allocate is freed by its reference count.
     gc.freeze()

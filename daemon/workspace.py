@@ -53,7 +53,6 @@ class Workspace:
         self._published_from: object = None
         self._marker_sets: list[frozenset[str]] = []
         self._sorted_animate: list[str] = []
-        self._background: asyncio.Handle | None = None
         self._publishing: asyncio.Handle | None = None
         self._find_trees()
         self._load_project(None)
@@ -109,35 +108,32 @@ class Workspace:
         return [tree for tree in with_submodules(on_time) if tree.snapshot and not tree.error]
 
     def _on_refreshed(self) -> None:
-        if not self._syncs_waiting and not self._background:
-            # Where no client is attached, give way to the syncs of workspaces that share the tree.
-            delay = 0 if self.clients else _PUBLISH_DELAY
-            self._background = self._loop.call_later(delay, lambda: start(self._update_unasked()))
+        if self.clients and not self._syncs_waiting:
+            start(self._assemble_unasked(revise=False))
+        self.publish_soon()
 
     def publish_soon(self) -> None:
         """Not at once, since a sync often follows a change by an instant."""
-        if not (self.file.is_published or self._publishing):
-            self._publishing = self._loop.call_later(_PUBLISH_DELAY, self._publish)
+        if not self._publishing and self.file.path:
+            self._publishing = self._loop.call_later(_PUBLISH_DELAY, lambda: start(self._publish()))
 
-    def _publish(self) -> None:
+    async def _publish(self) -> None:
         self._publishing = None
-        self.file.publish()
+        if self.file.path:  # Not closed meanwhile.
+            await self._assemble_unasked(revise=True)
+            self.file.publish()
 
-    async def _update_unasked(self) -> None:
-        self._background = None
-        if not self.file.path:  # Closed meanwhile, or nobody reads it.
-            return
+    async def _assemble_unasked(self, revise: bool) -> None:
         try:
-            self._revise({})
-            if not os.path.isdir(self.cwd):
-                self.on_vanished()
-            if self.file.path:
+            if revise:
+                self._revise({})
+                if not os.path.isdir(self.cwd):
+                    self.on_vanished()
                 for tree in self.trees:
-                    if not tree.version:
+                    if not tree.version and tree.busy_since is None:
                         tree.pending().everything = True
-                self._late = {tree: wait for tree, wait in self._late.items() if tree.busy_since is not None}
-                await self._assemble(self.trees, self._late)
-                self.publish_soon()
+            self._late = {tree: wait for tree, wait in self._late.items() if tree.busy_since is not None}
+            await self._assemble(self.trees, self._late)
         except Exception:
             log.exception("Updating {!r} failed", self.cwd)
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from support import toolchain
-from support.sandbox import Sandbox
+from support.sandbox import checked_sandbox
 
 
 @pytest.hookimpl(wrapper=True)
@@ -21,11 +21,7 @@ pytest_runtest_setup = pytest_runtest_call = _skip_without_tool
 
 @pytest.fixture
 def sandbox():
-    box = Sandbox()
-    yield box
-    logged = box.daemon_log()
-    box.close()
-    assert "Traceback" not in logged, logged
+    yield from checked_sandbox()
 
 
 @pytest.fixture

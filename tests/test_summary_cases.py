@@ -7,7 +7,7 @@ import pytest
 
 from pi_lookout.daemon.one_shot import answer_once
 from support.daemon import Connection, comparable, count_git_starts, git_summary
-from support.sandbox import Repo, Sandbox
+from support.sandbox import Repo, checked_sandbox
 from support.summary_cases import CASES, EVERYDAY, FORMATS
 
 FILES = {"f": "one\n", "a/g": "a line of text\n" * 20, "a/b/h": "h\n", "c/i": "i\n"}
@@ -16,11 +16,7 @@ FILES = {"f": "one\n", "a/g": "a line of text\n" * 20, "a/b/h": "h\n", "c/i": "i
 @pytest.fixture(scope="module")
 def host():
     """The daemon runs with another home and another git than its clients, as a service does."""
-    box = Sandbox()
-    yield box
-    logged = box.daemon_log()
-    box.close()
-    assert "Traceback" not in logged, logged
+    yield from checked_sandbox()
 
 
 @pytest.fixture

@@ -57,7 +57,7 @@ async def diff_or_nothing(tree: Tree, old: str | None, new: str | None) -> Diff:
     """A commit that the baseline names may have been pruned since."""
     if isinstance(tree, Repository) and old != new:
         with contextlib.suppress(GitError):
-            return await tree.diff(old, new)
+            return await tree.commits.diff(old, new)
     return {}
 
 
@@ -88,7 +88,7 @@ async def advance_baseline(
 
     changes = TreeChanges(tree, Position(*before), after)
     if changes.before[:3] != after[:3] and isinstance(tree, Repository):
-        entries = await tree.reflog("HEAD")
+        entries = await tree.commits.reflog("HEAD")
         changes.moves = moves_between(entries, changes.before.head, changes.before.reflog_mark, after.reflog_mark)
         if not changes.moves and changes.before[:2] != after[:2]:
             changes.moves = None

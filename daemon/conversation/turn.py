@@ -26,6 +26,10 @@ from .seen_files import SeenFiles, signature_of
 _MOST_HISTORY_LINES = 12
 
 
+def _is_followed(path: str, trees: list[Tree]) -> bool:
+    return any(path.startswith(tree.root + "/") and tree.follows(path[len(tree.root) + 1 :]) for tree in trees)
+
+
 class Conversation:
     """A memory, and how far it has followed each tree in this process."""
 
@@ -38,13 +42,16 @@ class Conversation:
 
     async def sync(self, workspace: Workspace, trees: list[Tree], turn: Turn) -> dict[str, Any]:
         memory, tables = self.memory, self.memory.tables
-        eventful = turn.tools or turn.compacted or turn.probe or turn.phase == "settle"
+        only_read = all(tool.kind == "read" and _is_followed(tool.path, trees) for tool in turn.tools)
+        eventful = not only_read or turn.compacted or turn.probe or turn.phase == "settle"
         revision = workspace.animate, [(tree.root, tree.version) for tree in trees]
         if self._told_at != revision or eventful or tables["polled"] or tables["open"] or tables["missed"]:
             reply = await TurnSync(workspace, self, turn).run(trees)
             self._told_at = revision if turn.phase in ("prompt", "after_tools") else None
         else:
             reply = {}
+            for tool in turn.tools:
+                SeenFiles(memory, workspace.cwd).looked_at(tool.path, knows_content=False)
         if turn.phase == "before_tools" and not turn.probe:
             self._mark_start_of_tools()
         memory.time_ns = int(turn.sent * 1e6) or time.time_ns()
@@ -132,11 +139,7 @@ class TurnSync:
         if self._seen.changed_from_outside(path):
             return True
         written, first_seen = int(signature_of(path).partition(":")[0] or 0), self._memory.tables["first_seen"]
-        return False if self._is_followed(path, [t for t in trees if first_seen.get(t.root, 0) < written]) else None
-
-    @staticmethod
-    def _is_followed(path: str, trees: list[Tree]) -> bool:
-        return any(path.startswith(tree.root + "/") and tree.follows(path[len(tree.root) + 1 :]) for tree in trees)
+        return False if _is_followed(path, [t for t in trees if first_seen.get(t.root, 0) < written]) else None
 
     async def _record_history(self, changes: TreeChanges) -> None:
         tree, moves = changes.tree, changes.moves
@@ -171,7 +174,7 @@ class TurnSync:
                 accounted_for |= {tool.path, marker_of(tool.path)}
                 continue
             self._seen.looked_at(tool.path, knows_content=tool.kind != "edit" and bool(tool.signature))
-            if not self._is_followed(tool.path, trees) and self._seen.start_polling(tool.path, tool.signature):
+            if not _is_followed(tool.path, trees) and self._seen.start_polling(tool.path, tool.signature):
                 changed[tool.path] = bool(self._commands)
             if tool.path in changed and tool.signature and tool.signature == signature_of(tool.path):
                 accounted_for.add(tool.path)
@@ -180,7 +183,7 @@ class TurnSync:
         if animate is not animate_before:
             self._conversation.animate = animate
             async for path in paced(animate - animate_before):
-                if not self._is_followed(path, trees) and os.path.lexists(path):
+                if not _is_followed(path, trees) and os.path.lexists(path):
                     self._seen.start_polling(path)
         guards_animate = self._features["file_talk"] and not self._turn.maintainer
         async for path, in_command in paced(changed.items(), 500):

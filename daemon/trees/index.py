@@ -17,7 +17,7 @@ from ..watching.watcher import Unwatchable
 from .index_file import IndexFile
 
 GITLINK = 0o160000
-_BLOCK_ENTRIES = 32
+_BLOCK_ENTRIES = 16
 _STAT_SIZE = 40
 _STAT = struct.Struct(">8xII8xI8xI")
 _EXTENDED = 0x40
@@ -144,7 +144,7 @@ class Index:
                 if changes is not None:
                     after += chunk
                     changes = None if len(changes) + len(after) > _MOST_CHANGES else changes
-                if (parsed := parsed + 1) % 32 == 0:
+                if (parsed := parsed + 1) % 64 == 0:
                     await asyncio.sleep(0)
             if changes is not None:
                 self._record(changes, before, after)

@@ -4,10 +4,9 @@ import asyncio
 import heapq
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 
-from ...state import reflog
 from ...state.git import Git, GitError
 from ...state.markers import MARKER_FOLDER
 from ...state.records import Summary
@@ -17,23 +16,21 @@ from ..tasks import paced
 from ..watching.folders import lineage
 from ..watching.watcher import Unwatchable, Watcher
 from .branch import follow_branch
+from .commits import Commits
 from .config import Config, read_config
-from .contents import Look, Reader, object_id
-from .dirty_files import DirtyFile
+from .contents import Look, Reader
+from .dirty_updates import dirty_updates
 from .follower import Follower
-from .index import GITLINK
 from .markers import marker_folders
 from .operation import InProgress, read_operation
-from .porcelain import ABSENT, Diff, Head, Status, list_untracked_folders, literal, read_status, read_tree_diff
+from .porcelain import Diff, Head, Status
 from .rows import Rows
+from .status_question import ask_status
 from .submodules import Repositories, Submodules
 from .tree import Snapshot, Tree, Work
 
-_LIST_IGNORED = "--ignored=matching"
 _CONFLICTS_LISTED = 100
 _STASHES_REMEMBERED = 5
-_DIFFS_REMEMBERED = 12
-_LARGEST_DIFF_REMEMBERED = 2000
 
 
 def is_too_wide(folder: str, home: str) -> bool:
@@ -42,6 +39,8 @@ def is_too_wide(folder: str, home: str) -> bool:
 
 
 class Repository(Tree):
+    commits: Commits  # From the first refresh on.
+
     def __init__(self, root: str, git: Git, watcher: Watcher | None, pool: Repositories) -> None:
         self._too_wide = is_too_wide(root, git.environment.get("HOME", "/"))
         super().__init__(root, None if self._too_wide else watcher)
@@ -55,7 +54,6 @@ class Repository(Tree):
         self._rows = Rows()
         self._head = Head()
         self._follower: Follower | None = None
-        self._diffs: dict[tuple[str | None, str | None], Diff] = {}
         self._in_progress = InProgress()
 
     def answers_for(self, git: Git) -> bool:
@@ -109,6 +107,7 @@ class Repository(Tree):
         old = self.config
         self.config = await read_config(self.git, self.root, old.dirs if old and not self.error else None)
         self.hash_name = self.config.hash_name
+        self.commits = Commits(self.git, self.root, self.config)
         work.refs = work.config = True
         if self._follower:
             self._follower.config = self.config
@@ -132,9 +131,8 @@ class Repository(Tree):
 
     async def _refresh_unwatched(self) -> set[str]:
         """Returns the marker folders."""
-        ignored = [] if self._too_wide else [_LIST_IGNORED]
         status, tracked = await asyncio.gather(
-            self._status(None, True, *ignored),
+            self._status(None, True, list_ignored=not self._too_wide),
             run_git(self.git, self.root, "ls-files", "-z", "--", f"*{MARKER_FOLDER}/*"),
         )
         await self._rows.replace(status, None)
@@ -146,7 +144,7 @@ class Repository(Tree):
         """Returns the marker folders that may have changed."""
         await follower.absorb(work, look, await self._follow_branch(follower, work) if work.refs else {})
         if work.everything:
-            self._diffs = {}  # A commit may have been replaced.
+            self.commits.forget_diffs()  # A commit may have been replaced.
         if "" in work.folders and follower.config.files.changed({}):
             # It may have changed before there was a watch to say so.
             self.pending().config = True
@@ -166,7 +164,7 @@ class Repository(Tree):
     async def _follow_branch(self, follower: Follower, work: Work) -> Diff:
         if work.ref_paths != {f"refs/heads/{self._head.branch}"} or work.everything or work.config or work.folders:
             return {}
-        followed = await follow_branch(self.git, self.root, follower.config.dirs.common, self._head, self.diff)
+        followed = await follow_branch(self.git, self.root, follower.config.dirs.common, self._head, self.commits.diff)
         if not followed:
             return {}
         self._head, between_heads = followed
@@ -199,30 +197,19 @@ class Repository(Tree):
         doubtful = self._rows.to_ask_with(False) if self._rows.has_intended and not had_intended else set()
         if old.commit != self._head.commit:
             try:
-                doubtful.update(await self.diff(old.commit, self._head.commit))
+                doubtful.update(await self.commits.diff(old.commit, self._head.commit))
             except GitError:
                 return {""}
         covered = set(pathspecs)
         doubtful = {path async for path in paced(doubtful, 1000) if covered.isdisjoint(lineage(path))}
         return {""} if ".gitmodules" in doubtful else doubtful
 
-    async def _status(self, pathspecs: list[str] | None, count_ahead: bool, *options: str) -> Status:
+    async def _status(self, pathspecs: list[str] | None, count_ahead: bool, list_ignored: bool = False) -> Status:
         assert self.config
-        untracked = "all" if self.config.lists_all_untracked else "normal"
-        # Uncounted files are still listed, for reminders, unless that means walking a home folder.
-        if pathspecs == [] or (self._too_wide and not self.config.counts_untracked):
-            untracked = "no"
-        options += ("--ahead-behind" if count_ahead else "--no-ahead-behind",)
-        if pathspecs is not None:
-            options += (*literal(pathspecs or [".git"]),)  # .git matches nothing, and leaves only the branch.
         started = time.monotonic()
-        status = await read_status(self.git, self.root, f"--untracked-files={untracked}", *options)
-        if status.untracked_in_submodule and not self.config.counts_untracked and untracked != "no":
-            # Our asking for untracked files has made a submodule dirty that is clean to the user.
-            limits = [option for option in options if option != _LIST_IGNORED]
-            status.rows = (await read_status(self.git, self.root, "--untracked-files=no", *limits)).rows
-        if untracked == "normal" and not self._too_wide:
-            await list_untracked_folders(self.git, self.root, status)
+        status = await ask_status(
+            self.git, self.root, self.config, self._too_wide, pathspecs, count_ahead, list_ignored
+        )
         if pathspecs is None:
             self.status_seconds = time.monotonic() - started
         return status
@@ -233,13 +220,15 @@ class Repository(Tree):
         mark, stashes = old.reflog_mark, old.stashes
         moved = work.refs or work.ref_paths or work.everything or not old.summary or old.summary.head != head.commit
         if moved:
-            recent = await self.reflog("HEAD", 16 * 1024)
+            recent = await self.commits.reflog("HEAD", 16 * 1024)
             mark = next((entry.mark for entry in recent if entry.commit == head.commit), "")
-            stashes = tuple(entry.commit for entry in islice(await self.reflog("refs/stash"), _STASHES_REMEMBERED))
+            stashes = tuple(
+                entry.commit for entry in islice(await self.commits.reflog("refs/stash"), _STASHES_REMEMBERED)
+            )
         if moved or work.operation:
             own = self.config.dirs.own
             self._in_progress = await read_operation(self.git, self.root, own, self.config.reftable, head.branch)
-        updates = await self._dirty_updates(work, look)
+        updates = await dirty_updates(self.dirty.files, rows, work, look)
 
         count = len(rows.tracked) + (len(rows.untracked) if self.config.counts_untracked else 0)
         conflicts = tuple(heapq.nsmallest(_CONFLICTS_LISTED, rows.conflicts)) if rows.conflicts else ()
@@ -252,46 +241,6 @@ class Repository(Tree):
         if updates or snapshot != old or self.error or markers is not self.markers.files:
             self.snapshot, self.error = snapshot, None
             self._new_version()
-
-    async def _dirty_updates(self, work: Work, look: Callable[[str], Look]) -> dict[str, DirtyFile | None]:
-        rows, known = self._rows, self.dirty.files
-        paths = rows.touched | work.files
-        if work.folders or work.everything:
-            prefixes = ("",) if work.everything else tuple(folder + "/" for folder in work.folders)
-            paths.update([path async for path in paced(known, 2000) if path.startswith(prefixes)])
-        updates: dict[str, DirtyFile | None] = {}
-        async for path in paced(paths):
-            row, renamed = rows.tracked.get(path), rows.renamed_from.get(path)
-            untracked = path in rows.row_of_untracked and not path.endswith("/")
-            file = None
-            if untracked or renamed or (row and row.head_mode != GITLINK):
-                seen = look(path)
-                in_head = renamed or (row if row and not row.origin else None)
-                unstaged = untracked or bool(row and row.unstaged not in ".U")
-                file = DirtyFile(seen.fingerprint, in_head.head_blob if in_head else ABSENT, seen.ctime_ns, unstaged)
-            if file != known.get(path):
-                updates[path] = file
-        rows.touched = set()
-        return updates
-
-    async def reflog(self, ref: str, *tail: int) -> Iterator[reflog.Entry]:
-        assert self.config
-        if not self.config.reftable:
-            return reflog.read_file(self.config.dirs.own if ref == "HEAD" else self.config.dirs.common, ref, *tail)
-        try:
-            return reflog.parse_log(await run_git(self.git, self.root, *reflog.log_arguments(ref)))
-        except GitError:  # The ref does not exist.
-            return iter(())
-
-    async def diff(self, old: str | None, new: str | None) -> Diff:
-        """None is the empty tree."""
-        if (old, new) in self._diffs:
-            return self._diffs[old, new]
-        empty = object_id(self.hash_name, b"tree", b"")
-        diff = await read_tree_diff(self.git, self.root, old or empty, new or empty)
-        if len(diff) <= _LARGEST_DIFF_REMEMBERED:
-            self._diffs = dict(list(self._diffs.items())[1 - _DIFFS_REMEMBERED :]) | {(old, new): diff}
-        return diff
 
     async def verify(self) -> None:
         """Catches the writes that send no event: through a memory map, or a hard link outside the tree."""

@@ -62,8 +62,8 @@ class Rows:
         self._set_letters(path, row._replace(unstaged=letter))
         return True
 
-    def _in_head(self, path: str, old: Entry | None) -> tuple[int, str]:
-        """A path with no row is in HEAD as it was in the index."""
+    def in_head(self, path: str, old: Entry | None = None) -> tuple[int, str]:
+        """Its mode and blob. A path with no row is in HEAD as it was in the index, which `old` gives."""
         row = self.tracked.get(path)
         if source := self.renamed_from.get(path) or (row if row and not row.origin else None):
             return source.head_mode, source.head_blob
@@ -76,7 +76,7 @@ class Rows:
         plan = {}
         for path, (old, new) in entries.items():
             moved = between_heads.get(path)
-            in_head = (moved.new_mode, moved.new_blob) if moved else self._in_head(path, old)
+            in_head = (moved.new_mode, moved.new_blob) if moved else self.in_head(path, old)
             if in_head == ((new.mode, new.blob) if new else _NOT_THERE):
                 plan[path] = Row(".", ".", *in_head)
             elif new and (in_head == _NOT_THERE or stat.S_ISREG(in_head[0])):

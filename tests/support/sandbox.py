@@ -189,3 +189,12 @@ class Sandbox:
             daemon.kill()
             daemon.wait()
         shutil.rmtree(self.root, ignore_errors=True)
+
+
+def checked_sandbox():
+    """The body of a fixture. A bug that the daemon only logged still fails the test."""
+    box = Sandbox()
+    yield box
+    logged = box.daemon_log()
+    box.close()
+    assert "Traceback" not in logged, logged

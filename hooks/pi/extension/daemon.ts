@@ -61,6 +61,8 @@ export class Daemon {
   private fromDaemon(request: object): Promise<Reply | undefined> {
     return new Promise((resolve) => {
       const attempt = { late: false };
+      // Sent first, so that the rest overlaps the daemon's work.
+      const answer = this.exchange(request, attempt);
       const timer = setTimeout(() => {
         attempt.late = this.recovering = true;
         this.failure = "the daemon missed its deadline";
@@ -71,7 +73,7 @@ export class Daemon {
         this.start().then(recovered, recovered);
         resolve(undefined);
       }, DEADLINE_MS);
-      this.exchange(request, attempt)
+      answer
         .catch(() => (attempt.late ? undefined : this.start().then(() => this.exchange(request, attempt))))
         .then(
           (reply) => {

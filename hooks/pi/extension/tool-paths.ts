@@ -5,6 +5,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const MOST_LINKS = 40;
+const ONE_SPELLING = /^[\w./@+~-]*$/;
 
 function place(path: string, cwd: string): string {
   if (path === "~" || path.startsWith("~/")) return join(homedir(), path.slice(1));
@@ -36,9 +37,9 @@ function isEntry(path: string): boolean {
 /** The absolute path that the tool opens, before any link is followed. Throws on a malformed file URL, as Pi does. */
 export function namedPath(tool: string, path: string, cwd: string): string {
   const written = place(path, cwd);
-  if (tool === "write") return written;
+  if (tool === "write" || ONE_SPELLING.test(path)) return written;
   const forms = spellings(path.startsWith("file://") ? written : path);
-  return forms.size === 1 ? written : ([...forms].map((form) => place(form, cwd)).find(isEntry) ?? written);
+  return [...forms].map((form) => place(form, cwd)).find(isEntry) ?? written;
 }
 
 /** Follows links as opening the file would, dangling ones too. */
