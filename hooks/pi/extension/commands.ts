@@ -3,7 +3,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { Conversation } from "./conversation.ts";
 import type { Feature, Lookout } from "./lookout.ts";
 import { clockNote, machineNotes } from "./notes.ts";
-import { VERSION } from "./protocol.ts";
+import { type State, VERSION } from "./protocol.ts";
 import { configuredSources, REPLACED } from "./replaced.ts";
 import { ENTRY_TYPE } from "./session-view.ts";
 import { safeLine, safeText } from "./text.ts";
@@ -18,39 +18,49 @@ function replacedExtensions(pi: ExtensionAPI, ctx: ExtensionContext, since: numb
   return REPLACED.filter((name) => traces.includes(name) || (name === "pi-plate" && otherClock));
 }
 
+function describeRules({ rules, triggers }: State): string[] {
+  return [
+    `${rules.count || "No"} ${rules.count === 1 ? "rule" : "rules"} from ${safeLine(rules.file)}`,
+    ...triggers.map((rule) => `${safeLine(rule.glob)} matches ${rule.count} of the uncommitted files`),
+  ];
+}
+
+/** Pi wraps a notification with no hanging indent, so blank lines and colour set the sections apart. */
+function section(ctx: ExtensionContext, title: string, lines: string[]): string {
+  if (ctx.mode !== "tui") return [title, ...lines].join("\n");
+  const { theme } = ctx.ui;
+  const heading = title.replace(/^(.*?)(:.*)/, (_, name, rest) => theme.fg("accent", name) + theme.fg("muted", rest));
+  return [heading, ...lines.map((line) => theme.fg("text", line))].join("\n");
+}
+
 export async function showLookout(pi: ExtensionAPI, ctx: ExtensionContext, lookout: Lookout, talk: Conversation) {
   await talk.daemon.sync();
-  talk.absorbState(ctx);
   const { state, source, failure, stateFile } = talk.daemon;
-  const rules = state && [
-    `${state.rules.count} in ${safeLine(state.rules.file)}`,
-    ...state.triggers.map((rule) => `${safeLine(rule.glob)} matches ${rule.count} of the uncommitted files`),
-  ];
-  const sections: [Feature, string, (string | null | undefined)[]?][] = [
+  const sections: [Feature, string, string[]?][] = [
     [
       "environment",
       "Machine and shell: in the system prompt",
       machineNotes(pi, ctx.cwd, pi.getActiveTools().includes("bash")),
     ],
     ["clock", "Clock: with each of your messages", [clockNote()]],
-    ["git", "Git: before a request, when it has changed", [state?.notes.git ?? "(no note)"]],
+    ["git", "Git: before a request, when it has changed", [state?.notes.git ?? "(none)"]],
     ["file_talk", "Animate files: before a request, when the list has changed", [state?.notes.animate ?? "(none)"]],
-    ["reminders", "Reminder rules: once, when the agent changes a matching file", rules],
-    ["history", "HEAD moves: after a switch, commit, reset or rebase that is not known to be the agent's"],
+    ["reminders", "Reminder rules: once, when the agent changes a matching file", state ? describeRules(state) : []],
+    ["history", "HEAD moves: after a switch, commit, reset or rebase not known as the agent's"],
     ["outside_changes", "Changed files: when they changed while none of the agent's tools ran"],
     ["write_guard", "Write guard: when a write would erase a change that the model has not seen"],
-    ["commit_guard", "Commit guard: with git hooks, when the agent commits after a switch that it was not told of"],
+    ["commit_guard", "Commit guard: with git hooks, when the agent commits after an unseen switch"],
   ];
   const health = {
-    daemon: `the daemon answers. State file: ${safeLine(stateFile ?? "")}`,
+    daemon: `the daemon answers.\nState file: ${safeLine(stateFile ?? "")}`,
     direct: `git is asked directly, which is slower (${safeLine(failure ?? "")}). Run \`pi-lookout doctor\`.`,
     none: `no notes can be had (${safeLine(failure ?? "")}). Run \`pi-lookout doctor\`.`,
   };
-  const lines = [`pi-lookout ${VERSION}: ${health[source ?? "none"]}`, ""];
-  for (const [feature, title, texts = []] of sections) {
-    const on = lookout.enabled(feature);
-    lines.push(on ? title : `${title} (turned off)`);
-    if (on) lines.push(...texts.flatMap((text) => (text ?? "").split("\n")).map((line) => `    ${line}`));
+  const lines = [section(ctx, `pi-lookout ${VERSION}: ${health[source ?? "none"]}`, []), ""];
+  for (const [feature, title, texts] of sections) {
+    const on = state ? !state.features_off.includes(feature) : lookout.enabled(feature);
+    lines.push(on ? section(ctx, title, texts ?? []) : section(ctx, `${title} (turned off)`, []));
+    if (texts) lines.push("");
   }
   const warnings = [
     ...(state?.problems ?? []),

@@ -4,11 +4,12 @@ import { Type } from "typebox";
 import { protection } from "./animate-guard.ts";
 import type { TalkDetails } from "./file-talk-call.ts";
 import type { Lookout } from "./lookout.ts";
-import { safeLine } from "./text.ts";
+import { safeLine, safeText } from "./text.ts";
 import { namedPath } from "./tool-paths.ts";
 
 const TOOL = "file_talk";
 const COLLAPSED_LINES = 16;
+const COLLAPSED_REQUEST = 200;
 const PROGRESS_LINES = 5;
 
 const parameters = Type.Object({
@@ -19,6 +20,11 @@ const parameters = Type.Object({
   reason: Type.String({ description: "Why, for the file's history" }),
   thread: Type.Optional(Type.String({ description: "The first line of an earlier reply, to continue that thread" })),
 });
+
+function shortened(request: string): string {
+  const line = request.replace(/\s+/g, " ");
+  return line.length > COLLAPSED_REQUEST ? `${line.slice(0, COLLAPSED_REQUEST)}...` : line;
+}
 
 function replyLines(text: string, details: Partial<TalkDetails> | undefined, theme: Theme): string[] {
   const lines = text.split("\n");
@@ -47,9 +53,7 @@ function registerTool(pi: ExtensionAPI, lookout: Lookout): void {
     },
     renderCall({ path, request, reason }, theme, { expanded }) {
       const title = `${theme.fg("toolTitle", theme.bold(TOOL))} ${theme.fg("accent", safeLine(path ?? ""))}`;
-      const asked = safeLine(request ?? "");
-      const brief = asked.length > 200 ? `${asked.slice(0, 200)}...` : asked;
-      const body = expanded ? `${asked}\nReason: ${safeLine(reason ?? "")}` : brief;
+      const body = safeText(expanded ? `${request ?? ""}\nReason: ${reason ?? ""}` : shortened(request ?? ""));
       return new Text(`${title}\n${theme.fg("dim", body)}`, 0, 0);
     },
     renderResult({ content, details }, { expanded, isPartial }, theme, context) {
