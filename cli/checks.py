@@ -17,7 +17,7 @@ from ..state.git import Git, GitError
 from ..state.pi_trust import pi_trusts
 from ..state.problems import Problem
 from ..state.rules import load_rules, locate_rules
-from ..state.settings import load_settings
+from ..state.settings import load_settings, quiet_spec
 from ..state.text import counted
 from ..systemd import installer as service
 from .workspace import sync_directly
@@ -105,6 +105,8 @@ class Checkup:
             differing = [repo["root"] for repo in real if "error" not in repo and repo not in cached]
             if not differing:
                 break
+        if not real:
+            return "no repository here", []
         problems = [Problem(f"The daemon's summary of {root} differs from git's.", _RESTART) for root in differing]
         problems += [
             Problem(
@@ -117,17 +119,18 @@ class Checkup:
         return f"{len(real) - len(problems)} of {len(real)} repositories as git has them", problems
 
     def _hooks(self) -> Finding:
-        wanted = [repository for repository in git_hooks.status(self._folder) if repository.wanted]
-        if not wanted:
+        if not (repositories := git_hooks.status(self._folder)):
+            return "no repository here", []
+        if not (wanted := [repository for repository in repositories if repository.wanted]):
             return "not installed here; `pi-lookout hooks install` adds them", []
         return f"installed in {counted(len(wanted), 'working tree')}", [p for repo in wanted for p in repo.problems]
 
     def _settings(self) -> Finding:
         file = paths.settings_file()
         try:
-            load_settings()
+            quiet_spec(load_settings().for_folder(self._folder).quiet)
         except LookoutError as error:
-            return file, [Problem(str(error), f"$EDITOR {shlex.quote(file)}")]
+            return "not valid", [Problem(str(error), "Correct the file, then run: pi-lookout doctor")]
         return file if os.path.exists(file) else "the defaults", []
 
     def _rules(self) -> Finding:
@@ -136,6 +139,8 @@ class Checkup:
         rules = load_rules(location)
         remedy = "Correct the file, then run: pi-lookout reminders check"
         problems = [Problem(text, remedy) for text in location.problems + rules.problems]
+        if rules.unreadable:
+            return "not valid; the last good rules, if any, stay in force", problems
         return (
             f"{counted(len(rules.rules), 'rule')} in {location.file}" if rules.rules or problems else "none",
             problems,

@@ -5,12 +5,13 @@ import argparse
 from ..state.errors import LookoutError
 from ..state.problems import Problem
 from ..state.text import counted, safe_line
+from .actions import add_folder
 from .problems import print_problems
 from .workspace import existing_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", nargs="?", default=".")
+    add_folder(parser)
     parser.set_defaults(run=run)
 
 

@@ -1,13 +1,14 @@
 """`pi-lookout hooks`."""
 
 import argparse
+import os
 import sys
 from typing import TypeVar
 
 from ..hooks.git import installer, status
 from ..state.errors import LookoutError
 from ..state.text import safe_line, safe_text
-from .actions import add_actions
+from .actions import add_actions, add_folder
 from .problems import print_problems
 
 T = TypeVar("T")
@@ -21,12 +22,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("status", _status, "say whether our hooks run; exits 1 unless all do"),
     )
     for action in actions.values():
-        action.add_argument("folder", nargs="?", default=".", metavar="DIR", help="a repository or folder of checkouts")
+        add_folder(action)
 
 
 def _some(results: list[T], folder: str) -> list[T]:
     if not results:
-        raise LookoutError(f"{folder} is not in a git working tree and holds no checkouts. Name a folder that is.")
+        folder = os.path.abspath(folder)
+        raise LookoutError(f"{folder} is not in a git working tree and holds no checkouts. Name a repository.")
     return results
 
 

@@ -8,7 +8,9 @@ if TYPE_CHECKING:
 
 
 def configure(parser: "argparse.ArgumentParser") -> None:
-    parser.add_argument("folder", metavar="DIR", nargs="?", default=".")
+    from .actions import add_folder
+
+    add_folder(parser)
     parser.set_defaults(run=lambda options: print_notes(options.folder))
 
 

@@ -4,10 +4,11 @@ import argparse
 from importlib import import_module
 
 from ..state.version import VERSION
+from .actions import add_commands
 
 COMMANDS = {
     "setup": "register with Pi and the service manager",
-    "uninstall": "remove the extension, the service and our git hooks",
+    "uninstall": "remove the extension, the service, our git hooks and state",
     "notes": "print the workspace notes as Pi would get them",
     "status": "show the repositories, reminders and animate files of a folder",
     "daemon": "run, start, stop or ask about the daemon",
@@ -27,12 +28,10 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pi-lookout",
         description="Keeps watch on working trees for the Pi coding agent.",
-        epilog="Exit status: 0 fine, 1 failed, 2 wrong usage.",
+        epilog="Begin with `pi-lookout setup`. Exit status: 0 fine, 1 failed, 2 wrong usage.",
     )
     parser.add_argument("--version", action="version", version=f"pi-lookout {VERSION}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+    for name, command in add_commands(parser, "command", COMMANDS).items():
         if only in (None, name):
             import_module(f".{name}", __package__).configure(command)
     return parser

@@ -78,9 +78,11 @@ def _check(_: argparse.Namespace) -> int:
 
 
 def _match(options: argparse.Namespace) -> int:
-    _, rules = _load(sys.stderr)
+    file, rules = _load(sys.stderr)
     if rules.unreadable:
         return 1
+    if not rules.rules:
+        print(_summary(file, rules), file=sys.stderr)
     for path in options.paths:
         matched = rules.matching(os.path.realpath(path))
         print(f"{safe_line(path)}: {counted(len(matched), 'rule') if matched else 'no rule matches'}")

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..state.notes import describe_trouble, shown_path
 from ..state.records import Summary
-from ..state.text import capped_list, counted, safe_line
-from .workspace import report_trouble, sync
+from ..state.text import capped_list, counted, safe_line, safe_text
+from .actions import add_folder
+from .workspace import report_trouble, sync, troubles
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -18,7 +19,7 @@ _WATCH_INTERVAL = 0.5
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", nargs="?", default=".")
+    add_folder(parser)
     parser.add_argument("--json", action="store_true", help="print JSON; with --watch, one line for each change")
     parser.add_argument("--watch", action="store_true", help="keep it live until Ctrl-C")
     parser.set_defaults(run=run)
@@ -50,15 +51,15 @@ def run(options: argparse.Namespace) -> int:
 
     console = Console(markup=False, emoji=False, highlight=False)
     if not options.watch:
-        console.print(_render(status))
+        console.print(_render(status, []))
         return report_trouble(status)
     if not console.is_terminal:
         while True:
-            console.print(_render(status))
+            console.print(_render(status, troubles(status)))
             status = _next_status(options.folder, status)
     with Live(console=console, auto_refresh=False) as live:
         while True:
-            live.update(_render(status), refresh=True)
+            live.update(_render(status, troubles(status)), refresh=True)
             status = _next_status(options.folder, status)
 
 
@@ -89,7 +90,7 @@ def _remarks(status: dict[str, Any]) -> list[str]:
     if rules := status["rules"]["count"]:
         lines.append(f"Reminders: {counted(rules, 'rule')} in {names([status['rules']['file']])}")
     for trigger in status["triggers"]:
-        lines.append(f"  {safe_line(trigger['glob'])} matches {names(trigger['files'], trigger['count'])}")
+        lines.append(f"  {safe_line(trigger['glob'])} matches uncommitted {names(trigger['files'], trigger['count'])}")
     missing = status["animate"]["missing"]
     if present := sorted(set(status["animate"]["files"]).difference(missing)):
         lines.append(f"Animate files: {names(present)}")
@@ -98,7 +99,7 @@ def _remarks(status: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _render(status: dict[str, Any]) -> "RenderableType":
+def _render(status: dict[str, Any], warnings: list[str]) -> "RenderableType":
     from rich.console import Group
     from rich.table import Column, Table
     from rich.text import Text
@@ -108,4 +109,4 @@ def _render(status: dict[str, Any]) -> "RenderableType":
     for repo in status["repos"]:
         table.add_row(*(Text(safe_line(cell)) for cell in (os.path.basename(repo["root"]), *_row(repo))))
     top = table if status["repos"] else Text(f"No git repository at or directly in {safe_line(status['folder'])}.")
-    return Group(top, *map(Text, _remarks(status)))
+    return Group(top, *map(Text, _remarks(status)), *(Text(safe_text(text), "yellow") for text in warnings))

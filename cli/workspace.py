@@ -37,12 +37,18 @@ def warn(message: str) -> None:
     print(f"pi-lookout: {safe_text(message)}", file=sys.stderr)
 
 
+def troubles(state: dict) -> list[str]:
+    """What kept the state from being whole."""
+    messages = []
+    for repo in state["repos"]:
+        if "error" in repo:
+            advice = "" if repo["error"].startswith("git ") else "\nMend it until `git status` works there."
+            messages.append(f"{repo['root']}: {repo['error']}{advice}")
+    return messages + state["problems"]
+
+
 def report_trouble(state: dict) -> int:
-    """Prints what kept the state from being whole, and returns the exit status."""
-    failed = [repo for repo in state["repos"] if "error" in repo]
-    for repo in failed:
-        advice = "" if repo["error"].startswith("git ") else "\nMend it until `git status` works there."
-        warn(f"{repo['root']}: {repo['error']}{advice}")
-    for problem in state["problems"]:
-        warn(problem)
-    return 1 if failed else 0
+    """Returns the exit status."""
+    for message in troubles(state):
+        warn(message)
+    return 1 if any("error" in repo for repo in state["repos"]) else 0

@@ -94,3 +94,16 @@ def test_an_old_pi_and_a_corrupt_repository(sandbox, repo, doctor):
     failed, output = doctor()
     assert {"Pi", "cached state"} <= set(failed)
     assert "0.87 or newer" in output and "index" in output
+
+
+def test_a_quiet_pattern_that_the_daemon_refuses_is_a_problem(sandbox, doctor):
+    sandbox.settings('quiet = ["!"]\n')
+    failed, output = doctor()
+    assert failed == ["settings"]
+    assert "quiet: " in output
+
+
+def test_outside_a_repository_no_hooks_are_offered(sandbox):
+    sandbox.setup()
+    output = sandbox.lookout("doctor").stdout
+    assert "git hooks: no repository here" in output and "cached state: no repository here" in output

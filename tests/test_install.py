@@ -51,6 +51,7 @@ def test_a_wheel_works_in_pi_and_its_removal_does_not_break_pi(sandbox, repo, tm
     pi = sandbox.pi(repo)
     assert pi.prompt()[0].notes == []
     assert "pi-lookout is off" in pi.notifications[0]
+    assert pi.notifications[0].endswith(f"delete {sandbox.agent_dir}/extensions/pi-lookout.js")
 
 
 def test_uninstall_undoes_setup_and_hooks_and_keeps_the_users_files(either_git, sandbox, repo):
@@ -101,3 +102,15 @@ def test_help_for_every_command_and_status_2_for_wrong_usage(sandbox):
         assert sandbox.lookout(name, "--help").stdout.startswith(f"usage: pi-lookout {name}")
     for words in ([], ["nonsense"], ["notes", "a", "b"], ["daemon"]):
         assert sandbox.lookout(*words, check=False).returncode == 2
+
+
+@pytest.mark.parametrize("words", [[], ["daemon"], ["hooks"], ["service"], ["reminders"]])
+def test_naming_no_command_lists_them(sandbox, words):
+    assert sandbox.lookout(*words, check=False).stderr == sandbox.lookout(*words, "--help").stdout
+
+
+def test_setup_says_when_pi_is_missing(sandbox):
+    without_pi = {"PATH": os.path.dirname(sys.executable)}
+    assert "npm install -g" in sandbox.lookout("setup", "--no-service", env=without_pi).stdout
+    assert sandbox.model
+    assert "npm install -g" not in sandbox.lookout("setup", "--no-service").stdout

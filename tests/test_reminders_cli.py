@@ -74,3 +74,7 @@ def test_an_ignored_project_setting_is_named(reminders, repo, sandbox):
 def test_the_feature_switch_is_named(reminders, sandbox):
     sandbox.settings("[features]\nreminders = false\n")
     assert "turned off" in reminders("check").stdout
+
+
+def test_match_says_when_there_is_no_rules_file(sandbox, repo):
+    assert "reminders.json does not exist" in sandbox.lookout("reminders", "match", "a", cwd=repo).stderr

@@ -30,3 +30,14 @@ def test_watch_follows_changes_until_interrupted(sandbox, repo):
         finally:
             process.send_signal(signal.SIGINT)
     assert process.returncode == 130
+
+
+def test_watch_says_what_is_wrong(sandbox, repo):
+    repo.write(".pi/reminders.json", "[{")
+    with subprocess.Popen(
+        ["pi-lookout", "status", repo, "--watch"], env=sandbox.env, stdout=subprocess.PIPE
+    ) as process:
+        try:
+            assert any(b"reminders.json:1:" in line for line in process.stdout)
+        finally:
+            process.send_signal(signal.SIGINT)

@@ -35,6 +35,7 @@ def _is_ours(loader: str) -> bool:
 def _loader_text() -> bytes:
     installation = {
         "extension": _EXTENSION,
+        "loader": loader_file(),
         "command": paths.own_command(),
         "socket": paths.socket_file(),
         "snapshots": paths.state_dir("snapshots"),

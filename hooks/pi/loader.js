@@ -10,7 +10,7 @@ export default async function loadLookout(pi) {
     const cause = String(error?.message ?? error).split("\n")[0];
     pi.on("session_start", (_event, ctx) =>
       ctx.ui.notify(
-        `pi-lookout is off: ${cause}. Run \`pi-lookout setup\` again, or delete extensions/pi-lookout.js in Pi's folder.`,
+        `pi-lookout is off: ${cause}. Run \`pi-lookout setup\` again, or, if you have removed it, delete ${installation.loader}`,
         "warning",
       ),
     );

@@ -16,11 +16,15 @@ _INSTALL_PI = "npm install -g @earendil-works/pi-coding-agent"
 _REPLACED = re.compile(r"(?:^|[/:])(pi-plate|pi-file-change-reminder|(?:pi-)?file[-_]talk|pi-materia)(?:$|[/@.#])")
 
 
+def missing_pi() -> list[Problem]:
+    return [] if shutil.which("pi") else [Problem("There is no `pi` on the PATH.", _INSTALL_PI)]
+
+
 def pi_version() -> tuple[str, list[Problem]]:
-    if not (program := shutil.which("pi")):
-        return "not found", [Problem("There is no `pi` on the PATH.", _INSTALL_PI)]
+    if problems := missing_pi():
+        return "not found", problems
     try:
-        result = subprocess.run([program, "--version"], capture_output=True, timeout=30, stdin=subprocess.DEVNULL)
+        result = subprocess.run(["pi", "--version"], capture_output=True, timeout=30, stdin=subprocess.DEVNULL)
     except (OSError, subprocess.TimeoutExpired) as error:
         return "does not run", [Problem(f"`pi --version` failed: {error}", _INSTALL_PI)]
     found = re.search(r"^(\d+)\.(\d+)\S*", os.fsdecode(result.stdout + result.stderr), re.MULTILINE)
