@@ -27,4 +27,5 @@ def run(_: argparse.Namespace) -> int:
     for folder in (paths.state_dir(), paths.runtime_dir()):
         shutil.rmtree(folder, ignore_errors=True)
     print("pi-lookout is uninstalled. Your rules, markers, threads, casts and settings are as they were.")
+    print("Type /reload in any open Pi, or it will start the daemon again.")
     return 0
