@@ -1,5 +1,5 @@
 // Loaded into every child Pi by child_pi.py. It adds the instructions, reports usage, waits for leave before each
-// request, and ends this Pi when the runner has gone.
+// request and tool call, and ends this Pi when the runner has gone.
 import { once } from "node:events";
 import { connect } from "node:net";
 
@@ -27,11 +27,11 @@ async function connectToRunner() {
   // A broken stdout can make Pi exit before the closed socket is seen.
   process.once("exit", (status) => status === 1 && process.emit("SIGTERM"));
   const tell = (event) => socket.write(`${JSON.stringify(event)}\n`);
-  const ask = (type) =>
+  const ask = (type, fields) =>
     new Promise((resolve) => {
       waiting.push(resolve);
       socket.ref();
-      tell({ type });
+      tell({ type, ...fields });
     });
   return { tell, ask };
 }
@@ -39,19 +39,22 @@ async function connectToRunner() {
 export default async function childPi(pi) {
   const runner = await connectToRunner();
   const { instructions, tools } = await runner.ask("lookout_hello");
-  const report = (usage) => void (usage && runner.tell({ type: "lookout_usage", usage }));
+  const report = (usage, call) => void (usage && runner.tell({ type: "lookout_usage", usage, call }));
   const awaitLeave = async () => void (await runner.ask("lookout_request"));
+  // For file-talk-call.ts, whose maintainer spends from the same budget.
+  globalThis[Symbol.for("pi-lookout.runner")] = { report, mayRequest: () => runner.ask("lookout_tool_request") };
 
   // Not --append-system-prompt, which displaces the user's APPEND_SYSTEM.md.
   pi.on("before_agent_start", ({ systemPromptOptions: options }) => {
     const field = options.forceSystemPrompt === undefined ? "appendSystemPrompt" : "forceSystemPrompt";
     options[field] = [options[field], instructions].filter(Boolean).join("\n\n");
   });
-  pi.on("message_end", (event) => report(event.message.usage));
+  pi.on("message_end", ({ message }) => report(message.usage, message.details?.lookoutCall));
   pi.on("session_compact", (event) => report(event.compactionEntry.usage));
   pi.on("context", awaitLeave);
   pi.on("session_before_compact", awaitLeave);
-  pi.on("tool_call", ({ toolName }) =>
-    tools.includes(toolName) ? undefined : { block: true, reason: `${toolName} is not available in this role.` },
-  );
+  pi.on("tool_call", async ({ toolName }) => {
+    if (!tools.includes(toolName)) return { block: true, reason: `${toolName} is not available in this role.` };
+    await runner.ask("lookout_tool", { tool: toolName });
+  });
 }

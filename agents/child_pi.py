@@ -25,6 +25,8 @@ class Parent(msgspec.Struct, frozen=True):
     model: str | None = None
     thinking: str | None = None
     trusted: bool | None = None
+    # From its --api-key, and for `provider` only.
+    api_key: str | None = None
 
     @classmethod
     def from_shell(cls) -> "Parent":
@@ -67,6 +69,8 @@ def run_child(
     on_progress: Callable[[Progress], object] = lambda _: None,
     on_usage: Callable[[Usage], bool | None] = lambda _: None,
     on_tool_result: Callable[[dict[str, Any]], object] = lambda _: None,
+    before_request: Callable[[], bool | None] = lambda: None,
+    before_tool: Callable[[str], object] = lambda _: None,
 ) -> Outcome:
     """Returns when the child and its process group have ended. A failure is an Outcome, with the usage so far.
 
@@ -75,6 +79,9 @@ def run_child(
     A KeyboardInterrupt (see interrupts.py), also in a callback, ends it as "cancelled"; `on_usage` is not called
     after a child has been ended, but `Outcome.usage` counts everything. `on_tool_result` gets the result of each tool
     call that succeeded, as Pi gives it.
+
+    The child waits for `before_request`, when none of its tools is running, and ends as "stopped" if that returns
+    False. It also waits for `before_tool`, which gets the name of each tool that is about to run.
     """
     if job.session:
         _move_session(job.session, job.cwd)
@@ -86,7 +93,7 @@ def run_child(
         except OSError as error:
             remedy = " Install Pi, or add its folder to the PATH." if error.filename == "pi" else ""
             return Outcome("failed", f"Pi could not be started: {error}.{remedy}")
-        return _Run(job, child, on_progress, on_usage, on_tool_result).follow()
+        return _Run(job, child, on_progress, on_usage, on_tool_result, before_request, before_tool).follow()
 
 
 def _command(job: Job) -> list[str]:
@@ -98,6 +105,8 @@ def _command(job: Job) -> list[str]:
     command += ["--session", job.session] if job.session else ["--no-session"]
     for flag, value in (("--provider", parent.provider), ("--model", parent.model), ("--thinking", parent.thinking)):
         command += [flag, value] if value else []
+    if parent.api_key:
+        command += ["--api-key", parent.api_key]
     if parent.trusted is not None:
         command.append("--approve" if parent.trusted else "--no-approve")
     return command
@@ -147,10 +156,14 @@ class _Run:
         on_progress: Callable[[Progress], object],
         on_usage: Callable[[Usage], bool | None],
         on_tool_result: Callable[[dict[str, Any]], object],
+        before_request: Callable[[], bool | None],
+        before_tool: Callable[[str], object],
     ) -> None:
         self.job, self.child = job, child
         self.on_progress, self.on_usage, self.on_tool_result = on_progress, on_usage, on_tool_result
+        self.before_request, self.before_tool = before_request, before_tool
         self.outcome = Outcome()
+        self.usage_of_calls: dict[str, Usage] = {}
         self.response: dict[str, Any] = {}
         self.session_id: str | None = None
         self.may_request = True
@@ -196,10 +209,19 @@ class _Run:
                 self.session_id = session_id
             case {"type": "lookout_hello"}:
                 self.child.answer({"instructions": self.job.instructions, "tools": list(self.job.tools)})
-            case {"type": "lookout_request"} if self.may_request:
+            case {"type": "lookout_request" | "lookout_tool" | "lookout_tool_request"} if self.outcome.failure:
+                pass
+            case {"type": "lookout_tool", "tool": tool}:
+                self.before_tool(tool)
+                self.child.answer(True)
+            case {"type": "lookout_tool_request"}:
+                self.child.answer(self.may_request)
+            case {"type": "lookout_request"} if self.before_request() is not False and self.may_request:
                 self.child.answer(True)
             case {"type": "lookout_request"}:
                 self._end("stopped", "The run was stopped before its next request.")
+            case {"type": "lookout_usage", "usage": used, "call": call}:
+                self._count_call(call, Usage.from_pi(used))
             case {"type": "lookout_usage", "usage": used} | {"entry": {"type": "usage", "usage": used}}:
                 self._count(Usage.from_pi(used))
             case {"type": "message_end", "message": {"role": "assistant"} as response}:
@@ -208,6 +230,13 @@ class _Run:
                 self.on_tool_result(result)
             case _ if not self.outcome.failure and (progress := _progress(event)):
                 self.on_progress(progress)
+
+    def _count_call(self, call: str, total: Usage) -> None:
+        """A file_talk call reports its running total, and its result reports that again."""
+        counted = self.usage_of_calls.get(call, Usage())
+        self.usage_of_calls[call] = total
+        if total != counted:
+            self._count(total - counted)
 
     def _count(self, usage: Usage) -> None:
         self.outcome.usage += usage

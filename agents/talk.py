@@ -41,7 +41,6 @@ class Reply(msgspec.Struct, kw_only=True):
     change: str
     diff: str
     usage: Usage
-    cancelled: bool = False
 
     def text(self) -> str:
         failure = self.failure and f"The call failed. {self.failure}\nThe thread can be continued."
@@ -55,10 +54,12 @@ def talk(
     on_progress: Callable[[Progress], object],
     on_interim: Callable[[Reply], object] = lambda _: None,
     timeout: float = TIMEOUT,
+    may_request: Callable[[], bool] = lambda: True,
 ) -> Reply:
     """Raises LookoutError for bad input, with nothing changed. A failure after that is a Reply.
 
-    `on_interim` gets the reply that would be true if this process were killed now.
+    `on_interim` gets the reply that would be true if this process were killed now. `may_request` is asked
+    before each of the maintainer's requests.
     """
     require_feature(cwd)
     if not message.request.strip():
@@ -73,7 +74,8 @@ def talk(
     with threads.turn(lambda: on_progress(Progress("notice", "waiting for another call on this file"))):
         call = _Call(message, target, threads, thread, on_progress, on_interim)
         on_interim(call.interim)
-        outcome = run_child(call.job(cwd, parent, timeout), call.on_progress, call.on_usage, call.on_tool_result)
+        job = call.job(cwd, parent, timeout)
+        outcome = run_child(job, call.on_progress, call.on_usage, call.on_tool_result, may_request)
         with uninterrupted():
             return call.finish(outcome)
 
@@ -158,7 +160,7 @@ class _Call:
             self._record(outcome)
         except (LookoutError, OSError) as error:
             failures.append(f"The call could not be recorded: {error}")
-        reply.usage, reply.cancelled = outcome.usage, outcome.ending == "cancelled"
+        reply.usage = outcome.usage
         reply.failure = safe_text("\n".join(filter(None, failures))) or None
         reply.answer = safe_text(outcome.answer[:_LONGEST_ANSWER])
         if len(outcome.answer) > _LONGEST_ANSWER:

@@ -18,6 +18,9 @@ class Amounts(msgspec.Struct, frozen=True, rename="camel"):
         pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
         return type(self)(*map(sum, pairs))
 
+    def __neg__(self) -> Self:
+        return type(self)(*(-amount for amount in msgspec.structs.astuple(self)))
+
 
 class Usage(msgspec.Struct, frozen=True):
     tokens: Amounts = Amounts()
@@ -25,6 +28,9 @@ class Usage(msgspec.Struct, frozen=True):
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.tokens + other.tokens, self.cost + other.cost)
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.tokens + -other.tokens, self.cost + -other.cost)
 
     @classmethod
     def from_pi(cls, usage: dict[str, Any]) -> Self:

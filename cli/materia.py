@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from ..state.errors import LookoutError
+from ..state.text import capped_list
 
 if TYPE_CHECKING:
     from .materia_fronts import Front
@@ -87,6 +88,8 @@ def _act(options: argparse.Namespace, front: "Front", config: str | None) -> int
         return 0
     resolved = loadout.load_loadout(os.getcwd(), config)
     root = resolved.project.root
+    if resolved.ignored and options.action in ("grid", "run"):
+        front.warn(f"{resolved.file}: materia does not use {capped_list(resolved.ignored)}.")
     if options.action == "grid":
         front.result(report.grid(resolved.loadout, resolved.source, resolved.artifact_dir))
     elif options.action == "list":
@@ -109,5 +112,5 @@ def _act(options: argparse.Namespace, front: "Front", config: str | None) -> int
             f" --materia-config {shlex.quote(config)}" if options.materia_config and config else ""
         )
         front.result(report.summary(cast, root, command), status)
-        return {"completed": 0, "cancelled": 130}.get(status, 1)
+        return 0 if status == "completed" else 1
     return 0

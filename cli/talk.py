@@ -1,9 +1,10 @@
 """`pi-lookout talk`, which is also what Pi's `file_talk` tool runs."""
 
 import argparse
+import gc
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..state.text import safe_line
 
@@ -58,13 +59,16 @@ def run(options: argparse.Namespace) -> int:
     parent = Parent(model=options.model) if options.model else Parent.from_shell()
     reply = talk(message, os.getcwd(), parent, _show, timeout=options.timeout or TIMEOUT)
     print(reply.text())
-    return 130 if reply.cancelled else 1 if reply.failure else 0
+    return 1 if reply.failure else 0
 
 
-def _run_for_pi(_: argparse.Namespace) -> int:
+def _run_for_pi(_: argparse.Namespace) -> NoReturn:
+    gc.disable()  # Imports make no garbage worth looking for.
     from ..agents.front import PiFront
     from ..agents.talk import Message, talk
 
+    gc.freeze()
+    gc.enable()
     front = PiFront()
 
     def emit_reply(reply: "Reply", final: bool = False) -> None:
@@ -73,5 +77,7 @@ def _run_for_pi(_: argparse.Namespace) -> int:
     def emit_progress(progress: "Progress") -> None:
         front.emit("progress", kind=progress.kind, text=progress.text)
 
-    emit_reply(talk(front.request(Message), front.cwd, front.parent, emit_progress, emit_reply), final=True)
-    return 0
+    message = front.request(Message)
+    reply = talk(message, front.cwd, front.parent, emit_progress, emit_reply, may_request=lambda: front.ask("request"))
+    emit_reply(reply, final=True)
+    os._exit(0)  # All is written, and Pi would wait while the interpreter takes itself apart.

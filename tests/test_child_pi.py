@@ -77,12 +77,8 @@ def test_project_trust_is_passed_on(repo, model, trusted):
 
 def test_the_usage_callback_stops_the_child_before_its_next_request(repo, model):
     model.script = [bash("touch ran")]
-
-    def refuse(_):
-        wait_until((repo / "ran").exists)
-        return False
-
-    outcome = run_child(job(repo), on_usage=refuse)
+    outcome = run_child(job(repo), on_usage=lambda _: False)
+    assert (repo / "ran").exists()
     assert (outcome.ending, outcome.usage.tokens.total, len(model.requests)) == ("stopped", 110, 1)
 
 

@@ -173,7 +173,7 @@ def test_a_failure_reports_what_had_changed_and_leaves_the_thread_usable(repo, m
             process.send_signal(getattr(signal, cause))
         reply = process.communicate()[0]
     hold.released.set()
-    assert process.returncode == (1 if cause == "provider" else 130)
+    assert process.returncode == 1
     assert "The call failed." in reply
     assert ("no credit left" if cause == "provider" else "cancelled") in reply
     assert "+uno" in reply

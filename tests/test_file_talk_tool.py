@@ -1,5 +1,6 @@
 """The `file_talk` tool, with a real parent Pi and a real maintainer."""
 
+import json
 import os
 import shlex
 import shutil
@@ -61,6 +62,24 @@ def test_a_call_uses_the_parents_pi_and_model_and_counts_in_its_totals(sandbox, 
     assert updates[-1]["content"][0]["text"] == "> edit a.txt\nTranslated."
     stats = pi.command("get_session_stats")
     assert (stats["tokens"]["total"], stats["cost"]) == (440, pytest.approx(4 * 120 / 1e6))
+
+
+@pytest.mark.parametrize(("provider", "key"), [("scripted", "given"), ("other", "none")])
+def test_the_parents_api_key_reaches_the_maintainer_for_its_own_provider_only(sandbox, repo, provider, key):
+    sandbox.setup()
+    file = sandbox.agent_dir / "models.json"
+    scripted = json.loads(file.read_text())["providers"]["scripted"]
+    file.write_text(json.dumps({"providers": {"scripted": scripted, "other": scripted}}))
+    spy = sandbox.root / "key.js"
+    spy.write_text(
+        'import {writeFileSync} from "node:fs"; export default (pi) => pi.on("agent_start", async (_, ctx) => '
+        "process.env.PI_LOOKOUT_MAINTAINS && "
+        'writeFileSync("key", await ctx.modelRegistry.getApiKeyForProvider(ctx.model.provider)));'
+    )
+    pi = sandbox.pi(repo, "-e", spy, "--model", "scripted/one", "--api-key", "given")
+    pi.command("set_model", provider=provider, modelId="one")
+    pi.prompt(ask())
+    assert (repo / "key").read_text() == key
 
 
 def test_bad_input_and_provider_errors_are_error_results_that_name_the_file(sandbox, repo):

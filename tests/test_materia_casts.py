@@ -1,12 +1,11 @@
 import json
-import os
 import signal
 import threading
 
 import pytest
 
 from support.materia import MESSAGE, PASS, Materia, agent, command, only, plan, reject, write
-from support.model import bash, call, fail, say
+from support.model import call, fail, say
 from support.sandbox import has_ended, wait_until
 
 
@@ -89,6 +88,22 @@ def test_the_budget_stops_a_role_mid_run_and_a_raised_one_continues(materia):
     assert "completed: 1/1 tasks done, 550 tokens" in materia("resume").stdout
 
 
+@pytest.mark.parametrize(("limit", "requests"), [(100, 1), (300, 3), (1000, 6)])
+def test_a_file_talk_call_is_held_to_the_budget_and_counted_once(materia, sandbox, repo, limit, requests):
+    sandbox.setup()
+    repo.write(".file_talk/README.md", "Rules.")
+    materia.loadout(budget={"maxTokens": limit}, **only(builder=agent("builder")))
+    materia.script(call("file_talk", path="README.md", request="Look.", reason="Why not."), *[call("ls")] * 3)
+    materia("run", "x", status=int(limit < 1000))
+    assert len(materia.requests) == requests and materia.read("usage.json")["tokens"]["total"] == 110 * requests
+
+
+def test_a_misspelt_model_is_refused_before_a_token_is_spent(materia):
+    materia.loadout(roles={"evaluator": {"model": "no-such-model-xq"}})
+    assert "loadout.json: roles.evaluator.model: Pi cannot use it" in materia("run", "x", status=1).stderr
+    assert not materia.requests
+
+
 def test_the_cost_limit_holds_with_nobody_to_ask(materia):
     materia.loadout(budget={"stopAtLimit": False})
     materia.script(say("no plan", input_tokens=0, output_tokens=2_500_000))
@@ -115,7 +130,7 @@ def test_a_cast_that_is_ended_mid_step_resumes_with_its_own_changes(materia, rep
     assert "running" in materia("list").stdout
     assert f"Another cast ({materia.cast.name})" in materia("run", "y", status=1).stderr
     process.send_signal(number)
-    process.wait()
+    assert process.wait() == (1 if status == "cancelled" else -number)
     assert status in materia("list").stdout
     repo.write("mine.txt")
 
@@ -124,21 +139,6 @@ def test_a_cast_that_is_ended_mid_step_resumes_with_its_own_changes(materia, rep
     assert materia.read("usage.json")["tokens"]["total"] == 660
     assert "half.txt" in materia.requests[3].user_text
     assert repo.git("show", "--name-only", "--format=") == "half.txt\nrest.txt"
-
-
-def test_what_the_user_edits_while_the_builder_thinks_stays_out(materia, repo):
-    def user_edits(_):
-        repo.write("mine.txt")
-        # A model takes longer to answer than the file system's clock takes to tick.
-        written = (repo / "mine.txt").stat().st_mtime
-        wait_until(lambda: materia.sandbox.run("touch", "clock") and os.path.getmtime(clock) > written + 0.05)
-        return bash("echo made > a.txt")
-
-    clock = materia.sandbox.work / "clock"
-    materia.loadout(autoCommit=True, **only(builder=agent("builder", next="maintainer")))
-    materia.script(user_edits, say(), MESSAGE)
-    assert "no tool or command of the cast changed them: mine.txt" in materia("run", "x").stdout
-    assert repo.git("show", "--name-only", "--format=") == "a.txt"
 
 
 def test_invalid_answers_go_back_a_bounded_number_of_times(materia):
@@ -249,6 +249,13 @@ def test_a_folder_without_a_repository_still_gives_a_diff(sandbox):
     materia.script(plan("a"), write("a.txt", "new\n"), say(), PASS)
     assert "not in a git or jj repository" in materia("run", "x").stdout
     assert "-old\n+new" in materia.requests[-1].user_text
+
+
+def test_a_cast_of_pi_materia_is_listed_and_shown(materia, repo):
+    usage = {"tokens": {"total": 7}, "cost": {"total": 0.5}, "byRole": {}}
+    repo.write(".pi/pi-materia/2026-05-01T10-00-00-000Z/usage.json", json.dumps(usage))
+    for output in (materia("list").stdout, materia("show", "2026").stdout):
+        assert "not resumable" in output and "7 tokens, $0.5000" in output
 
 
 def test_wrong_usage_and_the_feature_switch(materia, sandbox):

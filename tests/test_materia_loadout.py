@@ -48,6 +48,19 @@ def test_a_loadout_may_be_saved_by_any_editor(load, encoding):
     assert load('{\r\n"artifactDir": "成果"\r\n}\r\n'.encode(encoding)).artifact_dir == "成果"
 
 
+def test_comments_and_keys_that_pi_materia_passed_over_still_load(sandbox, repo):
+    materia = Materia(sandbox, repo)
+    materia.project_loadout()
+    (repo / ".pi/pi-materia.json").write_text(
+        """{"//": "one", "//": "two", "name": "Mine", "budget": {"_why": "cheap", "warnAtPercent": 101},
+        "pipeline": {"nodes": {"//": "note", "builder": {"type": "agent", "role": "builder", "label": "B"}}},
+        "roles": {"$comment": "note", "builder": {"description": "Builds", "temperature": 0}}}"""
+    )
+    result = materia("grid")
+    assert "does not use name, pipeline.nodes.builder.label, roles.builder.temperature." in result.stderr
+    assert "warns at 101%" in result.stdout
+
+
 def test_the_first_source_wins(sandbox, repo):
     materia = Materia(sandbox, repo)
     assert "Loadout: the bundled default" in materia("grid").stdout
@@ -69,7 +82,8 @@ def test_the_first_source_wins(sandbox, repo):
         (b'{"budget": {}, "budget": {}}', "budget: this key appears twice"),
         (b'{"budget": {"maxCostUsd": NaN}}', "budget.maxCostUsd"),
         ([], "the top level: Expected `object`"),
-        ({"budget": {"maxToken": 1}}, "budget: Object contains unknown field `maxToken`"),
+        ({"budget": {"maxToken": 1}}, 'budget.maxToken: unknown key. Write "maxTokens"'),
+        (only(a=command("x", edges={"fail": "end"})), "a.edges.fail: unknown key"),
         ({"budget": {"maxTokens": "many"}}, "budget.maxTokens: Expected"),
         ({"maxBuilderAttempts": 0}, "maxBuilderAttempts: Expected `int` >= 1"),
         ({"roles": {"x": {"tools": "all"}}}, "roles.x.tools: Invalid enum value 'all'"),

@@ -80,6 +80,11 @@ class Artifacts:
     def save(self, state: CastState) -> None:
         self.write_json("state.json", state, indent=None)
 
+    @property
+    def has_state(self) -> bool:
+        """The original extension's casts have none, and neither has one that was killed before its first step."""
+        return os.path.exists(os.path.join(self.folder, "state.json"))
+
     def load(self) -> CastState:
         return self.read_json("state.json", CastState)
 

@@ -16,7 +16,7 @@ from .graph import duty_of, reachable
 from .ownership import Registrar
 from .presence import last_pulse
 from .project import Project
-from .records import CastState, Status, file_name
+from .records import CastState, Reach, Status, file_name
 from .schema import Loadout
 from .snapshots import Snapshot, Snapshots
 from .vcs import Repository
@@ -69,29 +69,41 @@ class Cast:
         self.state.remarks.append(text)
         self.artifacts.log("remark", text=text)
 
-    @contextlib.contextmanager
-    def writing(self) -> Iterator[None]:
-        """Around anything that may change the working tree."""
+    def begin_writing(self, reach: Reach) -> None:
+        """Before anything that may change the working tree. Sibling tool calls share one span, with the wider reach."""
         ownership, task = self.state.ownership, self.state.task
+        if ownership.writing in (reach, "any"):
+            return
         with uninterrupted():
-            self.registrar.look()
+            if not ownership.writing:
+                self.registrar.look()
             task.base = task.base or ownership.latest
-            ownership.is_writing = True
+            ownership.writing = reach
             self.artifacts.save(self.state)
+
+    def end_writing(self) -> None:
+        if not self.state.ownership.writing:
+            return
+        with uninterrupted():
+            if not self.artifacts.has_state:
+                raise Stop(f"{self.artifacts.folder} was deleted while {self.state.node} ran. Start a new cast.")
+            self.registrar.sort_changes()
+            self.artifacts.save(self.state)
+
+    @contextlib.contextmanager
+    def writing(self, reach: Reach) -> Iterator[None]:
+        self.begin_writing(reach)
         try:
             yield
         finally:
-            with uninterrupted():
-                if not os.path.exists(os.path.join(self.artifacts.folder, "state.json")):
-                    raise Stop(f"{self.artifacts.folder} was deleted while {self.state.node} ran. Start a new cast.")
-                self.registrar.sort_step(self.session_file)
+            self.end_writing()
 
     def catch_up(self) -> None:
         """Sorts what has changed since the cast stopped."""
-        if self.state.ownership.is_writing:
+        if self.state.ownership.writing:
             files = filter(os.path.exists, (self.session_file, self.artifacts.path("events.jsonl")))
             killed_at = max([last_pulse(self.artifacts.folder), *map(os.path.getmtime, files)])
-            self.registrar.sort_step(self.session_file, killed_at)
+            self.registrar.sort_changes(killed_at)
         self.registrar.look()
         self.registrar.forget_committed()
 

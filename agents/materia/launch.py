@@ -21,6 +21,7 @@ from .presence import TreeLock, pulsing
 from .project import Project, find_project
 from .records import WHOLE_REQUEST, CastState, Task
 from .report import grid
+from .roles import check_models
 from .schema import END, AgentNode, Loadout
 from .snapshots import Snapshots
 from .trust import approval_file, require_trust
@@ -46,6 +47,10 @@ def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
     with TreeLock(project.root) as lock:
         if resolved.origin == "project":
             require_trust(commands_of(loadout), resolved.file, project.folder, options.trust, options.audience)
+        try:
+            check_models(loadout, options.parent, project.cwd)
+        except LookoutError as error:
+            raise LookoutError(f"{resolved.file}: {error}") from error
         artifacts = Artifacts.create(resolved.artifact_dir)
         lock.name_holder(artifacts.id)
         repository = _repository(project, loadout)
@@ -124,8 +129,7 @@ def _project_of(artifacts: Artifacts, state: CastState) -> Project:
 
 def _latest_unfinished(resolved: Resolved) -> Artifacts:
     for artifacts in reversed(all_casts(resolved.artifact_dir)):
-        # The original extension's casts have no state, and neither has one that was killed before its first step.
-        if os.path.exists(os.path.join(artifacts.folder, "state.json")):
+        if artifacts.has_state:
             state = artifacts.load()
             if _project_of(artifacts, state).root != resolved.project.root:
                 continue
@@ -138,7 +142,7 @@ def _latest_unfinished(resolved: Resolved) -> Artifacts:
 def _saved_loadout(file: str, project: Project, state: CastState) -> Loadout:
     if (content := read_user_file(file)) is None:
         raise LookoutError(f"{file} is missing, so the cast cannot be resumed.")
-    loadout = parse_loadout(content, file, project)
+    loadout, _ = parse_loadout(content, file, project)
     if not {state.node, state.first_task_node} <= {END, *reachable(loadout)}:
         raise LookoutError(f"{file} no longer has the node at which the cast stopped, {state.node}.")
     return loadout

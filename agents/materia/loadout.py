@@ -14,6 +14,7 @@ from ...state.files import read_user_file
 from .graph import BadKey, assign_duties_by_place, check_graph
 from .project import Project, find_project
 from .schema import Loadout, Node, Role
+from .unknown_keys import drop_comments, is_comment, unknown_keys
 
 _HERE = Path(__file__).parent
 SCHEMA_FILE = _HERE / "loadout.schema.json"
@@ -27,6 +28,8 @@ class Resolved(NamedTuple):
     origin: Origin
     file: str
     project: Project
+    # The keys that materia does not use.
+    ignored: list[str]
 
     @property
     def source(self) -> str:
@@ -44,7 +47,8 @@ def load_loadout(folder: str, config: str | None = None) -> Resolved:
     content = b"{}" if origin == "bundled" else read_user_file(file)
     if content is None:
         raise LookoutError(f"{file}, named by {origin}, does not exist.")
-    return Resolved(parse_loadout(content, file, project), origin, file, project)
+    loadout, ignored = parse_loadout(content, file, project)
+    return Resolved(loadout, origin, file, project, ignored)
 
 
 def _choose(project: Project, config: str | None) -> tuple[Origin, str]:
@@ -55,10 +59,13 @@ def _choose(project: Project, config: str | None) -> tuple[Origin, str]:
     return ("project", file) if os.path.lexists(file) else ("bundled", str(_HERE / "default.json"))
 
 
-def parse_loadout(content: bytes, file: str, project: Project) -> Loadout:
+def parse_loadout(content: bytes, file: str, project: Project) -> tuple[Loadout, list[str]]:
+    """Also returns the keys that it passed over."""
     try:
         own = json.loads(content, object_pairs_hook=_without_repeats)
+        drop_comments(own)
         _check_types(own)
+        ignored = unknown_keys(own)
         loadout = msgspec.convert(_merge(_bundled(project), own), Loadout)
         _check_roles(loadout)
         check_graph(loadout)
@@ -69,19 +76,17 @@ def parse_loadout(content: bytes, file: str, project: Project) -> Loadout:
         raise LookoutError(f"{file}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
     except (BadKey, ValueError, RecursionError) as error:
         raise LookoutError(f"{file}: {error}") from error
-    return loadout
+    return loadout, ignored
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, times in Counter(key for key, _ in pairs).items():
-        if times > 1:
+        if times > 1 and not is_comment(key):
             raise BadKey(key, "this key appears twice in one object. Remove one.")
     return dict(pairs)
 
 
 def _check_types(own: Any) -> None:
-    if isinstance(own, dict):
-        own.pop("$schema", None)
     # msgspec's errors leave out the keys of a mapping, so its entries are checked first, one by one.
     for keys, kind in ((("pipeline", "nodes"), Node), (("roles",), Role)):
         entries = own

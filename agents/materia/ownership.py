@@ -1,39 +1,18 @@
 """Tells the cast's changes from everybody else's."""
 
-import contextlib
-import json
 import math
 import os
-from datetime import datetime
 
+from ...state.markers import MARKER_FOLDER, marker_of
 from ...state.paths import ancestors
 from .records import Ownership
 from .snapshots import Snapshots
 from .vcs import Repository
 
-Span = tuple[float, float]
-# The kernel stamps files from a clock that lags by up to one tick, and Pi's times are cut to milliseconds.
-_CLOCK_LAG, _ROUNDING = 0.02, 0.002
-
 
 def first_ownership(snapshots: Snapshots, repository: Repository | None) -> Ownership:
     start = snapshots.take()
     return Ownership(start, start, set(), repository.uncommitted() if repository else set(), set(snapshots.ignored()))
-
-
-def _waits_for_model(session: str) -> list[Span]:
-    """When a role ran no tool, going by its Pi session. Empty if the file system keeps another time than Pi."""
-    spans: list[Span] = []
-    with contextlib.suppress(OSError, ValueError, LookupError), open(session, "rb") as file:
-        previous = math.inf
-        for entry in map(json.loads, file):
-            now = datetime.fromisoformat(entry["timestamp"]).timestamp()
-            if entry["type"] == "message" and entry["message"]["role"] == "assistant":
-                spans.append((previous + _ROUNDING, now - _CLOCK_LAG))
-            previous = now
-        if abs(os.fstat(file.fileno()).st_mtime - previous) < 0.25:
-            return spans
-    return []
 
 
 def _changed_at(file: str) -> float:
@@ -58,7 +37,7 @@ class Registrar:
         return paths
 
     def look(self) -> None:
-        """Between steps: whatever has changed, the cast did not change it."""
+        """While nothing of the cast's can write: whatever has changed, the cast did not change it."""
         self._record.theirs |= self._new_changes()
 
     def forget_committed(self) -> None:
@@ -66,16 +45,17 @@ class Registrar:
         if self._repository and self._record.theirs:
             self._record.theirs &= self._repository.uncommitted()
 
-    def sort_step(self, session: str, killed_at: float = math.inf) -> None:
-        """After a step that could write: its changes are the cast's, except those made while none of its tools ran."""
-        paths = self._new_changes()
-        idle = _waits_for_model(session) if paths else []
-        for path in paths:
-            file = os.path.join(self._root, path)
-            time = _changed_at(file)
-            is_outside = time > killed_at or (os.path.lexists(file) and any(start < time < end for start, end in idle))
-            (self._record.theirs if is_outside else self._record.ours).add(path)
-        self._record.is_writing = False
+    def sort_changes(self, killed_at: float = math.inf) -> None:
+        """After tools or a command of the cast have run: what changed within their reach is the cast's."""
+        for path in self._new_changes():
+            is_ours = self._is_in_reach(path) and _changed_at(os.path.join(self._root, path)) <= killed_at
+            (self._record.ours if is_ours else self._record.theirs).add(path)
+        self._record.writing = None
+
+    def _is_in_reach(self, path: str) -> bool:
+        if self._record.writing == "animate":
+            return MARKER_FOLDER in path.split("/") or os.path.isfile(marker_of(os.path.join(self._root, path)))
+        return self._record.writing == "any" or path in self._record.ours
 
     def divide(self) -> tuple[set[str], set[str]]:
         """The cast's uncommitted paths: those that are its alone, and those to leave for the user."""

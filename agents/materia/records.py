@@ -14,6 +14,8 @@ from .snapshots import Snapshot
 
 WHOLE_REQUEST = "request"
 Status = Literal["running", "completed", "failed", "cancelled", "over budget", "interrupted"]
+# Which files a tool or command may claim: any, animate files and markers, or those that are the cast's already.
+Reach = Literal["any", "animate", "own"]
 
 
 class Record(msgspec.Struct, rename="camel"):
@@ -47,8 +49,8 @@ class Ownership(Record):
     ours: set[str] = set()
     theirs: set[str] = set()
     ignored_at_start: set[str] = set()
-    # Set from the start of a step that can write until its changes have been sorted.
-    is_writing: bool = False
+    # Set from the start of a tool or command that can write until its changes have been sorted.
+    writing: Reach | None = None
 
 
 class CastState(Record):

@@ -61,7 +61,10 @@ def _tasks_done(state: CastState) -> str:
 
 def _row(artifacts: Artifacts, root: str) -> list[str]:
     try:
-        state, total = artifacts.load(), Ledger(artifacts).total
+        total = Ledger(artifacts).total
+        if not artifacts.has_state:
+            return [artifacts.id, "not resumable", "", spending(total), ""]
+        state = artifacts.load()
     except LookoutError:
         return [artifacts.id, "unreadable", "", "", ""]
     request = " ".join(state.request.split())
@@ -76,7 +79,10 @@ def cast_list(resolved: Resolved) -> str:
 
 def summary(artifacts: Artifacts, root: str, command: str, in_detail: bool = False) -> str:
     """`command` is how this user calls materia."""
-    state, ledger = artifacts.load(), Ledger(artifacts)
+    ledger = Ledger(artifacts)
+    if not artifacts.has_state:
+        return f"Cast {artifacts.id} not resumable: {spending(ledger.total)}\nArtifacts: {safe_line(artifacts.folder)}"
+    state = artifacts.load()
     status = _status(artifacts, state, root)
     lines = [f"Cast {artifacts.id} {status}: {_tasks_done(state)}, {spending(ledger.total)}"]
     if in_detail:

@@ -1,19 +1,21 @@
 """Runs a role in a child Pi, within the budget."""
 
-import contextlib
 from collections.abc import Callable
 from typing import TypeVar
 
 import msgspec
 
+from ...state.errors import LookoutError
 from ..child_pi import Job, Parent, Progress, run_child
 from ..interrupts import uninterrupted
-from ..usage import Amounts, Usage
+from ..usage import Usage
 from .answers import InvalidAnswer
 from .briefs import correction
 from .cast import Cast, Stop
-from .graph import tools_of
-from .schema import AgentNode, Role, Tools
+from .graph import reachable, tools_of
+from .hands_off import shell_environment
+from .records import Reach
+from .schema import AgentNode, Loadout, Role, Tools
 
 _Answer = TypeVar("_Answer")
 MOST_ANSWERS = 3
@@ -22,19 +24,33 @@ _TOOLS: dict[Tools, tuple[str, ...]] = {
     "readOnly": ("read", "grep", "find", "ls"),
     "coding": ("read", "bash", "edit", "write", "file_talk"),
 }
+_REACH: dict[str, Reach] = {"bash": "any", "edit": "any", "write": "any", "file_talk": "animate"}
 
 
 def _with_model(parent: Parent, role: Role) -> Parent:
     if role.model:
         # Pi's --thinking would override a level that the model's name carries, as in sonnet:high.
         thinking = None if ":" in role.model else parent.thinking
-        parent = msgspec.structs.replace(parent, provider=role.provider, model=role.model, thinking=thinking)
+        provider = role.provider
+        # Pi sends --api-key to whichever provider the model's name leads to.
+        api_key = parent.api_key if provider == parent.provider else None
+        parent = msgspec.structs.replace(
+            parent, provider=provider, model=role.model, thinking=thinking, api_key=api_key
+        )
     return msgspec.structs.replace(parent, thinking=role.thinking or parent.thinking)
 
 
-def _difference(larger: Amounts, smaller: Amounts) -> Amounts:
-    pairs = zip(msgspec.structs.astuple(larger), msgspec.structs.astuple(smaller), strict=True)
-    return Amounts(*(whole - part for whole, part in pairs))
+def check_models(loadout: Loadout, parent: Parent, cwd: str) -> None:
+    """Starts a Pi with each model that a role names, and ends it before its first request."""
+    names = [node.role for node in reachable(loadout).values() if isinstance(node, AgentNode)]
+    roles = {(role.provider, role.model): name for name in names if (role := loadout.roles[name]).model}
+    for name in roles.values():
+        job = Job(parent=_with_model(parent, loadout.roles[name]), cwd=cwd, task="Wait.")
+        outcome = run_child(job, before_request=lambda: False)
+        if outcome.ending == "cancelled":
+            raise KeyboardInterrupt
+        if outcome.ending == "failed":
+            raise LookoutError(f"roles.{name}.model: Pi cannot use it. {outcome.failure}")
 
 
 class RoleRun:
@@ -59,13 +75,17 @@ class RoleRun:
             instructions=self._role.system_prompt or "",
             tools=_TOOLS[self._tools],
             session=cast.session_file,
+            environment=shell_environment(cast.project.root) if self.can_write else {},
         )
         self._counted = Usage()
-        with cast.writing() if self.can_write else contextlib.nullcontext():
-            outcome = run_child(job, self._on_progress, self._on_usage)
-            if (used := outcome.usage) != self._counted:  # Responses that arrived while the child was being ended.
-                counted = self._counted
-                self._count(Usage(_difference(used.tokens, counted.tokens), _difference(used.cost, counted.cost)))
+        try:
+            outcome = run_child(
+                job, self._on_progress, self._on_usage, before_request=cast.end_writing, before_tool=self._before_tool
+            )
+            if outcome.usage != self._counted:  # Responses that arrived while the child was being ended.
+                self._count(outcome.usage - self._counted)
+        finally:
+            cast.end_writing()
         if outcome.ending == "cancelled":
             raise KeyboardInterrupt
         if outcome.ending == "stopped":
@@ -88,6 +108,10 @@ class RoleRun:
 
     def _over_budget(self) -> Stop:
         return Stop(f"The budget is used up: {self._cast.treasurer.standing}.", "over budget")
+
+    def _before_tool(self, tool: str) -> None:
+        if tool in _REACH:
+            self._cast.begin_writing(_REACH[tool])
 
     def _on_progress(self, progress: Progress) -> None:
         if progress.kind != "text":

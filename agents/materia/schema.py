@@ -13,7 +13,7 @@ Count = Annotated[int, Meta(ge=1)]
 Text = Annotated[str, Meta(pattern=r"^(?=\s*\S)[^\x00]*$")]
 
 
-class Section(msgspec.Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
+class Section(msgspec.Struct, rename="camel", kw_only=True):
     pass
 
 
@@ -22,7 +22,7 @@ class Budget(Section):
 
     max_tokens: Annotated[int, Meta(ge=0)] | None = None
     max_cost_usd: Annotated[float, Meta(ge=0)] | None = None
-    warn_at_percent: Annotated[float, Meta(ge=0, le=100)] = 75
+    warn_at_percent: Annotated[float, Meta(ge=0)] = 75
     stop_at_limit: bool = True
 
 

@@ -50,7 +50,8 @@ def _evaluate(cast: Cast, node: AgentNode) -> Result:
 
 def _command(cast: Cast, node: CommandNode) -> Result:
     cast.show_progress(node.command)
-    with cast.writing():
+    # A check can run for minutes while the user works on, and what it leaves behind is not the cast's work.
+    with cast.writing("own" if node.edges else "any"):
         status, report = run_command(node, cast.project.folder)
     cast.artifacts.write(cast.task_file("command", "log"), report)
     cast.artifacts.log("command", node=cast.state.node, command=node.command, status=status)
@@ -74,7 +75,7 @@ def _checkpoint(cast: Cast, node: AgentNode) -> Result:
         paths, shared = _divide(cast)  # The user had time to edit.
     if paths and state.message is not None:
         cast.show_progress(f"committing {counted(len(paths), 'file')}")
-        with cast.writing():  # Hooks may format the files.
+        with cast.writing("own"):  # Hooks may format the files.
             commit = cast.repository.commit(paths, cast.artifacts.write("maintenance/final.md", state.message))
         state.commits.append(commit)
         cast.artifacts.log("checkpoint", commit=commit, paths=sorted(paths), left=sorted(shared))
@@ -94,7 +95,7 @@ def _remark_on_rest(cast: Cast, committed: set[str], shared: set[str]) -> None:
         "Left uncommitted for you, since both you and the cast changed them": shared,
         # A hook may have changed them again, and git passes over a folder that has become a link.
         "Given to the checkpoint, but still uncommitted": committed & cast.repository.uncommitted(),
-        "Not in the checkpoint, since no tool or command of the cast changed them": rest - ownership.ours,
+        "Not in the checkpoint, since the cast is not known to have changed them": rest - ownership.ours,
         "Not in the checkpoint, since they are ignored, untrackable or already committed": rest & ownership.ours,
     }
     for reason, paths in reasons.items():

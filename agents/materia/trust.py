@@ -4,33 +4,14 @@ Pi calls a project trusted when it holds nothing that Pi itself would ask about,
 So only a decision counts here: one saved in Pi, a flag, or the user's answer.
 """
 
-import json
-import os
 from pathlib import Path
-from typing import Any
 
 from ...state.errors import LookoutError
-from ...state.files import read_user_file
-from ...state.paths import ancestors, pi_agent_dir
+from ...state.paths import pi_agent_dir
+from ...state.pi_trust import pi_trusts
 from ...state.text import safe_line
 from .audience import Audience
 from .presence import private_file
-
-
-def _pi_file(name: str) -> dict[str, Any]:
-    try:
-        content = json.loads(read_user_file(os.path.join(pi_agent_dir(), name)) or b"{}")
-    except ValueError:
-        return {}
-    return content if isinstance(content, dict) else {}
-
-
-def _pi_trusts(folder: str) -> bool:
-    saved = _pi_file("trust.json")
-    for ancestor in ancestors(folder):
-        if isinstance(decision := saved.get(ancestor), bool):
-            return decision
-    return _pi_file("settings.json").get("defaultProjectTrust") == "always"
 
 
 def approval_file(cast_folder: str, commands: list[str]) -> Path:
@@ -40,7 +21,7 @@ def approval_file(cast_folder: str, commands: list[str]) -> Path:
 
 def require_trust(commands: list[str], file: str, folder: str, decision: bool | None, audience: Audience) -> None:
     """`decision` is what a flag or the running Pi says, if anything."""
-    if not commands or (_pi_trusts(folder) if decision is None else decision):
+    if not commands or (pi_trusts(folder, pi_agent_dir()) if decision is None else decision):
         return
     listing = "\n".join(f"  {safe_line(command)}" for command in commands)
     answer = audience.confirm("Run this project's commands?", f"{file} runs:\n{listing}")

@@ -38,6 +38,13 @@ function extensionFlags(): string[] {
   });
 }
 
+/** Pi ties --api-key to the provider that it started with. Another provider must never be sent it. */
+function apiKey({ model, modelRegistry }: ExtensionContext): string | undefined {
+  const flag = process.argv.lastIndexOf("--api-key");
+  if (flag < 0 || !model || modelRegistry.getProviderAuthStatus(model.provider).source !== "runtime") return undefined;
+  return process.argv[flag + 1];
+}
+
 function opening(ctx: ExtensionContext, request: unknown): object {
   const parent = {
     command: [...piProgram(), ...extensionFlags()],
@@ -45,6 +52,7 @@ function opening(ctx: ExtensionContext, request: unknown): object {
     model: ctx.model?.id,
     thinking: ctx.thinkingLevel,
     trusted: ctx.isProjectTrusted(),
+    api_key: apiKey(ctx),
   };
   return { parent, cwd: ctx.cwd, interactive: ctx.hasUI, request };
 }

@@ -10,6 +10,8 @@ export interface TalkDetails {
   file: string;
   thread?: string;
   diff?: string;
+  /** Tells a runner which call's running total the result's usage is. */
+  lookoutCall?: string;
 }
 
 type Result = AgentToolResult<TalkDetails>;
@@ -22,7 +24,14 @@ type ReplyEvent = {
 };
 type ProgressEvent = { type: "progress"; kind: "tool" | "text" | "notice"; text: string };
 
+/** What agents/child_pi.js offers when this Pi is itself a child, such as a cast's builder. */
+interface Runner {
+  report(total: Result["usage"], call: string): void;
+  mayRequest(): Promise<boolean>;
+}
+
 const PROGRESS_CHARACTERS = 1000;
+let calls = 0;
 
 function result(file: string, text: string, last?: ReplyEvent): Result {
   return { content: [{ type: "text", text }], details: { file, thread: last?.reply.thread, diff: last?.reply.diff } };
@@ -46,9 +55,16 @@ export function callMaintainer(
   const file = realPath(path);
   let last: ReplyEvent | undefined;
   let progress = "";
-  const onEvent = (event: ReplyEvent | ProgressEvent) => {
+  const runner: Runner | undefined = Reflect.get(globalThis, Symbol.for("pi-lookout.runner"));
+  const lookoutCall = `${++calls}`;
+  const onEvent = (event: ReplyEvent | ProgressEvent | { type: "request" }, answer: (value: boolean) => void) => {
+    if (event.type === "request") {
+      Promise.resolve(runner?.mayRequest() ?? true).then(answer);
+      return;
+    }
     if (event.type === "reply") {
       last = event;
+      runner?.report(event.usage, lookoutCall);
       return;
     }
     const added = event.kind === "text" ? safeText(event.text) : `\n> ${safeLine(event.text)}\n`;
@@ -60,6 +76,8 @@ export function callMaintainer(
     const exit = await runEngine(lookout, ctx, { args: ["talk", "--from-pi"], request, onEvent, signal });
     const problem = signal?.aborted ? "The call was cancelled." : safeText(exit.problem);
     const text = last?.final ? last.text : brokenOff(problem, last);
-    return { ...result(file, text, last), usage: last?.usage, isError: !last?.final || last.reply.failure !== null };
+    const { content, details } = result(file, text, last);
+    const isError = !last?.final || last.reply.failure !== null;
+    return { content, details: runner ? { ...details, lookoutCall } : details, usage: last?.usage, isError };
   });
 }
