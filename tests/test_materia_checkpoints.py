@@ -86,6 +86,17 @@ def test_a_refusing_hook_changes_nothing_and_the_message_is_not_written_twice(ei
     assert repo.git("show", "HEAD:new") == "formatted" and len(materia.requests) == 1
 
 
+@pytest.mark.parametrize("setup", ["git add staged", "git checkout -q --orphan new"])
+def test_a_hook_that_stages_everything_does_not_bring_in_the_users_work(either_git, sandbox, setup):
+    repo = sandbox.repo(files=FILES)
+    repo.write(".git/hooks/pre-commit", "#!/bin/sh\ngit add -A\n").chmod(0o755)
+    repo.sh(f"{USERS_WORK}; rm deleted; {setup}")
+    before = repo.git("status", "--porcelain=v2")
+    cast(sandbox, repo, "echo cast > new")
+    assert committed(repo) == {"new"} and repo.git("status", "--porcelain=v2") == before
+    assert repo.git("log", "-1", "--format=%s") == "Add the work"
+
+
 def test_the_maintainer_cannot_write_whatever_its_role_says(sandbox, repo):
     materia = Materia(sandbox, repo)
     role = {"tools": "coding", "systemPrompt": "Run jj commit."}

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -19,12 +20,13 @@ class Repository(Protocol):
         ...
 
 
-def _run(command: Sequence[str | bytes], root: str, stdin: bytes = b"") -> bytes:
+def _run(command: Sequence[str | bytes], root: str, stdin: bytes = b"", index: str | None = None) -> bytes:
     """No timeout, since the user's hooks take as long as they take, and no SIGKILL, which would leave index.lock."""
     name = os.path.basename(os.fsdecode(command[0]))
     pipe = subprocess.PIPE
+    environment = Git().environment | ({"GIT_INDEX_FILE": index} if index else {})
     try:
-        process = subprocess.Popen(command, cwd=root, env=Git().environment, stdin=pipe, stdout=pipe, stderr=pipe)
+        process = subprocess.Popen(command, cwd=root, env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
     except OSError as error:
         raise LookoutError(f"{root} is a {name} repository, but {name} cannot be run: {error.strerror}.") from error
     with process:
@@ -40,11 +42,11 @@ def _run(command: Sequence[str | bytes], root: str, stdin: bytes = b"") -> bytes
 
 
 class GitRepository:
-    def __init__(self, root: str) -> None:
-        self._root = root
+    def __init__(self, root: str, index: str | None = None) -> None:
+        self._root, self._index = root, index
 
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return _run(Git().command(self._root, *arguments), self._root, stdin)
+        return _run(Git().command(self._root, *arguments), self._root, stdin, self._index)
 
     def _status(self) -> list[str]:
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
@@ -54,7 +56,8 @@ class GitRepository:
         return {row[3:] for row in self._status()}
 
     def commit(self, paths: set[str], message_file: str) -> str:
-        new = [row[3:] for row in self._status() if row.startswith("??") and row[3:] in paths]
+        status = self._status()
+        new = [row[3:] for row in status if row.startswith("??") and row[3:] in paths]
         try:
             if new:
                 self._on_paths(new, "add", "--intent-to-add")
@@ -63,7 +66,19 @@ class GitRepository:
             if new:
                 self._on_paths(new, "reset", "--quiet")
             raise
+        committed = split_paths(self._git("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "HEAD"))
+        if swept_in := ({row[3:] for row in status} - paths).intersection(committed):
+            with tempfile.TemporaryDirectory() as folder:
+                GitRepository(self._root, os.path.join(folder, "index"))._amend_without(sorted(swept_in))
         return self._git("rev-parse", "HEAD").decode().strip()
+
+    def _amend_without(self, paths: list[str]) -> None:
+        """A hook that runs `git add -A` puts the user's work even into `commit --only`. Needs a scratch index."""
+        before = self._git("rev-parse", "HEAD^@") or self._git("hash-object", "-t", "tree", "--stdin")
+        self._git("read-tree", "HEAD")
+        self._on_paths(paths, "reset", "--quiet", before.decode().strip())
+        amend = ("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--cleanup=verbatim")
+        self._git("-c", "core.hooksPath=/dev/null", *amend, "--no-verify")
 
     def _on_paths(self, paths: list[str], *arguments: str) -> None:
         # Not --literal-pathspecs: hooks would inherit it, and their own globs would match nothing.
