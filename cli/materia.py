@@ -14,6 +14,15 @@ from ..state.text import capped_list
 if TYPE_CHECKING:
     from .materia_fronts import Front
 
+_ACTIONS = {
+    "grid": "show the pipeline and where it comes from",
+    "run": "start a cast",
+    "resume": "continue a cast from its last finished step",
+    "list": "list the casts",
+    "show": "show a cast's tasks and spending",
+    "schema": "print the JSON Schema of a loadout",
+}
+
 
 def _amount(text: str) -> float:
     with contextlib.suppress(ValueError):
@@ -36,13 +45,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _add_actions(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
-    grid = actions.add_parser("grid", help="show the pipeline and where it comes from")
-    run = actions.add_parser("run", help="start a cast")
-    resume = actions.add_parser("resume", help="continue a cast from its last finished step")
-    listing = actions.add_parser("list", help="list the casts")
-    show = actions.add_parser("show", help="show a cast's tasks and spending")
-    actions.add_parser("schema", help="print the JSON Schema of a loadout")
-    run.add_argument("request", metavar="REQUEST", nargs="+", type=_request)
+    grid, run, resume, listing, show, _ = (
+        actions.add_parser(name, help=summary, description=summary) for name, summary in _ACTIONS.items()
+    )
+    run.add_argument("request", metavar="REQUEST", nargs="+", type=_request, help="what to build")
     resume.add_argument("cast", metavar="CAST", nargs="?", help="its id or the start of it (default: the latest)")
     show.add_argument("cast", metavar="CAST", help="its id or the start of it")
     for each in (parser, grid, run, resume, listing, show):
@@ -70,6 +76,8 @@ def _from_pi() -> int:
     parser = argparse.ArgumentParser(prog="/materia")
     _add_actions(parser)
     action, *rest = front.call.text.split(maxsplit=1) or ["grid"]
+    if action not in _ACTIONS and not action.startswith("-"):
+        raise LookoutError(f"/materia has no action {action!r}. It has {', '.join(_ACTIONS)} and cancel.")
     try:
         # A request is prose, in which quotes and dashes mean nothing.
         arguments = ["--", *rest] if action == "run" else shlex.split("".join(rest))

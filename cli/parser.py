@@ -28,7 +28,7 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pi-lookout",
         description="Keeps watch on working trees for the Pi coding agent.",
-        epilog="Begin with `pi-lookout setup`. Exit status: 0 fine, 1 failed, 2 wrong usage.",
+        epilog="Begin with `pi-lookout setup`. Exit status: 0 fine, 1 failed, 2 wrong usage, 130 interrupted.",
     )
     parser.add_argument("--version", action="version", version=f"pi-lookout {VERSION}")
     for name, command in add_commands(parser, "command", COMMANDS).items():

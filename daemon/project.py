@@ -4,7 +4,6 @@ import contextlib
 import os
 import time
 from hashlib import sha256
-from typing import Any
 
 import msgspec
 
@@ -13,7 +12,7 @@ from ..state.errors import LookoutError
 from ..state.files import read_user_file, replace_file
 from ..state.notes import shown_path
 from ..state.rules import Rule, RuleSet, RulesLocation, load_rules, locate_rules
-from ..state.settings import Settings, load_settings
+from ..state.settings import Settings, load_settings, quiet_spec
 from ..state.text import safe_line
 from .stamps import StampCache, Stamps
 
@@ -30,7 +29,11 @@ class Project:
             self.problems.append(str(error))
         settings = self._settings.for_folder(cwd)
         self.features = settings.features
-        self._quiet = self._compile_quiet(settings.quiet)
+        self._quiet = None
+        try:
+            self._quiet = quiet_spec(settings.quiet) if settings.quiet else None
+        except LookoutError as error:
+            self.problems.append(str(error))
 
         location = locate_rules(cwd, agent_dir, trusted)
         self.rules_file = location.file
@@ -41,17 +44,6 @@ class Project:
 
     def changed(self, stamps: StampCache) -> bool:
         return self._files.changed(stamps)
-
-    def _compile_quiet(self, patterns: list[str]) -> Any:
-        if not patterns:
-            return None
-        from pathspec import GitIgnoreSpec
-
-        try:
-            return GitIgnoreSpec.from_lines(patterns)
-        except ValueError as error:
-            self.problems.append(f"{paths.settings_file()}: quiet: {error}")
-            return None
 
     def is_quiet(self, path: str) -> bool:
         return self._quiet is not None and self._quiet.match_file(shown_path(path, self.folder))
@@ -64,7 +56,10 @@ class Project:
             last_good = os.path.join(paths.state_dir("rules"), sha256(os.fsencode(location.file)).hexdigest()[:24])
             stored = read_user_file(last_good, 1 << 26)
             if rules.unreadable:
-                return RuleSet(location.project, msgspec.json.decode(stored or b"[]", type=list[Rule]))
+                kept = msgspec.json.decode(stored or b"[]", type=list[Rule])
+                if kept:
+                    self.problems[-1] += " The rules from before stay in force."
+                return RuleSet(location.project, kept)
             if (stored or b"[]") != (encoded := msgspec.json.encode(rules.rules)):
                 replace_file(last_good, encoded)
         return rules

@@ -130,6 +130,7 @@ def test_until(sandbox, repo):
     assert sent_back(write("a.py"), bash("echo make check")) == [
         "Before you finish: you have not run `make check` since a.py last changed.\nTest it."
     ]
+    assert "was sent back" in pi.notifications[-1]
     assert not sent_back(write("a.py", "2"))
     assert not sent_back(bash("make check"))
     assert not sent_back(write("a.py", "3"), bash("make check"))
@@ -182,7 +183,7 @@ def test_a_broken_file_gets_one_message_and_the_last_good_rules_stay(sandbox, re
     kill_daemon(sandbox)
     assert fired(pi.reply_to(write("a.py"))) == reminder("a.py")
     (message,) = starting(pi.notifications, "pi-lookout")
-    assert re.search(r"reminders\.json:2:\d+", message)
+    assert re.search(r"reminders\.json:2:\d+.* stay in force", message)
 
     text = json.dumps([{"glob": 1}, {"glob": "文/*", "reminder": "Проверь </pi-note>"}], ensure_ascii=False, indent=1)
     repo.write(".pi/reminders.json", "\ufeff" + text.replace("\n", "\r\n"))

@@ -215,5 +215,7 @@ class TurnSync:
             history = [*history[:_MOST_HISTORY_LINES], f"and {len(history) - _MOST_HISTORY_LINES} more moves"]
         files = self._seen.take_notes(self._turn.resumed, self._workspace.project.is_quiet)
         reminder, alert = self._reminders.take_due()
+        if send_back:
+            alert = f"{alert}\nThe agent was sent back, because it has not run a reminder's command.".lstrip()
         notes = ["\n".join(["HEAD moved:", *history]) if history else "", *files, reminder, send_back]
         return {"notes": [note for note in notes if note], "alert": alert} if any(notes) else {}

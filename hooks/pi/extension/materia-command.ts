@@ -27,6 +27,7 @@ class View {
   readonly cancellation = new AbortController();
   hasResult = false;
   private isAsking = false;
+  private shown: string[] = [];
   private stopListening: (() => void) | undefined;
   private readonly pi: ExtensionAPI;
   private readonly ctx: ExtensionContext;
@@ -42,7 +43,9 @@ class View {
     else if (event.type === "confirm") this.ask(event.question, event.detail).then(answer, () => answer(false));
     else {
       this.hasResult ||= event.type === "result";
-      show(this.ctx, event.text, event.level);
+      // The terminal UI replaces an info notification with the next, so each repeats those before it.
+      this.shown = event.level === "info" && this.ctx.mode === "tui" ? [...this.shown, event.text] : [];
+      show(this.ctx, this.shown.join("\n") || event.text, event.level);
     }
   }
 
@@ -59,6 +62,8 @@ class View {
 
   private async ask(question: string, detail: string): Promise<boolean> {
     this.isAsking = true;
+    // Its hint is wrong while Esc answers the dialog. The next progress event brings it back.
+    this.ctx.ui.setWidget(WIDGET, undefined);
     try {
       return await this.ctx.ui.confirm(question, detail, { signal: this.cancellation.signal });
     } finally {

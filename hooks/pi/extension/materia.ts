@@ -8,8 +8,12 @@ export function registerMateria(pi: ExtensionAPI, lookout: Lookout): void {
   pi.registerFlag("materia-config", { description: "The loadout that /materia uses", type: "string" });
   pi.registerCommand("materia", {
     description: "Plan, build, evaluate and checkpoint: grid | run REQUEST | resume [CAST] | list | show CAST | cancel",
+    // With a whole word on offer, Enter would only accept it.
     getArgumentCompletions: (prefix) =>
-      ACTIONS.filter((action) => action.startsWith(prefix)).map((action) => ({ value: action, label: action })),
+      ACTIONS.filter((action) => action !== prefix && action.startsWith(prefix)).map((value) => ({
+        value,
+        label: value,
+      })),
     // Imported on first use, since every Pi pays for what is loaded at start-up.
     handler: async (text, ctx) => (await import("./materia-command.ts")).runMateria(pi, lookout, ctx, text, running),
   });
