@@ -34,7 +34,7 @@ class JsonFile:
         try:
             return _DECODER.decode(self.text)
         except json.JSONDecodeError as error:
-            raise LookoutError(f"{self.place(error.pos)}: not valid JSON: {_cause(error)}.") from error
+            raise LookoutError(f"{self.place(error.pos)}: not valid JSON: {syntax_cause(error)}.") from error
         except RecursionError as error:
             raise LookoutError(f"{self.place(0)}: the JSON is nested too deeply.") from error
 
@@ -46,7 +46,7 @@ class JsonFile:
             offset = _DECODER.raw_decode(self.text, gap.end())[1]
 
 
-def _cause(error: json.JSONDecodeError) -> str:
+def syntax_cause(error: json.JSONDecodeError) -> str:
     before, found = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 1]
     if not found:
         return "the file ends too early" if before else "the file is empty"

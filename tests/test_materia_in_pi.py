@@ -35,11 +35,11 @@ def test_a_cast_in_pi_shows_progress_asks_and_counts_in_the_totals(materia, sand
     assert questions(pi) == ["The budget is spent. Go on?", "Commit the cast's work?"]
     assert repo.git("show", "--name-only", "--format=") == "a.txt"
     widgets = [event.get("widgetLines") for event in pi.events if event.get("widgetKey") == "materia"]
-    assert "materia: builder | task 1/1 a | attempt 1 | 220 tokens, $0.0002" in [lines[0] for lines in widgets[:-1]]
+    assert "materia: builder | task 1/1 a | attempt 1 | 220 tokens, $0.0002" in [lines[0] for lines in widgets if lines]
     assert widgets[-1] is None
     stats = pi.command("get_session_stats")
     assert (stats["tokens"]["total"], stats["cost"]) == (550, pytest.approx(0.0006))
-    assert "completed" in type_in(pi, "list") and "invalid choice" in type_in(pi, "frobnicate")
+    assert "completed" in type_in(pi, "list") and "has no action" in type_in(pi, "frobnicate")
 
 
 def test_pis_trust_by_default_does_not_run_a_projects_commands(materia, sandbox, repo):

@@ -11,6 +11,7 @@ import msgspec
 
 from ...state.errors import LookoutError
 from ...state.files import read_user_file
+from ...state.json_file import syntax_cause
 from .graph import BadKey, assign_duties_by_place, check_graph
 from .project import Project, find_project
 from .schema import Loadout, Node, Role
@@ -71,7 +72,7 @@ def parse_loadout(content: bytes, file: str, project: Project) -> tuple[Loadout,
         check_graph(loadout)
         assign_duties_by_place(loadout)
     except json.JSONDecodeError as error:
-        raise LookoutError(f"{file}: line {error.lineno}, column {error.colno}: {error.msg}.") from error
+        raise LookoutError(f"{file}: line {error.lineno}, column {error.colno}: {syntax_cause(error)}.") from error
     except UnicodeDecodeError as error:
         raise LookoutError(f"{file}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
     except (BadKey, ValueError, RecursionError) as error:
