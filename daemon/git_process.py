@@ -5,12 +5,15 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 
 from ..state import git as gits
 from ..state.git import Git
 
-# The pipes close an instant before the exit status is there.
-_QUICK_POLLS = 200
+# The pipes close an instant before the exit status is there. The event loop cannot wait for less than 1 ms, and
+# spinning would keep git from the core that it needs to finish.
+_QUICK_POLLS = 10
+_QUICK_PAUSE = 0.00005
 
 
 def spawn(
@@ -80,7 +83,10 @@ async def run_git(git: Git, folder: str, *arguments: str, index: str | None = No
             if pipes or loop.time() >= deadline:
                 raise gits.no_answer(folder, gits.TIMEOUT)
             polls += 1
-            await asyncio.sleep(0 if polls < _QUICK_POLLS else 0.01)
+            if polls <= _QUICK_POLLS:
+                time.sleep(_QUICK_PAUSE)
+            else:
+                await asyncio.sleep(0.001)
     finally:
         timer.cancel()
         for pipe in pipes:
