@@ -68,6 +68,13 @@ def test_a_split_index_is_watched_and_left_as_it_is(either_git, sandbox, repo):
     assert ((repo / ".git/index").read_bytes(), sorted((repo / ".git").iterdir())) == before
 
 
+def test_a_split_index_keeps_the_flags_of_a_sparse_checkout(either_git, sandbox, repo):
+    repo.sh("git sparse-checkout set --no-cone /other && git update-index --split-index && echo back >README.md")
+    connection = Connection(sandbox, repo).watched()
+    (repo / "README.md").unlink()
+    assert connection.summary() == git_summary(repo)
+
+
 def test_the_portable_watcher_declines_a_linked_worktree(sandbox, repo):
     sandbox.settings('[daemon]\nwatcher = "portable"\n')
     repo.git("worktree", "add", "-q", "../linked")

@@ -28,6 +28,8 @@ class IndexFile:
                 copy = shutil.copy2(self._path, folder)
                 written = int(os.stat(copy).st_mtime)
                 settings = "-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"
+                # In a sparse checkout git would drop the skip flag of files that are on disk for now.
+                settings += "-c", "core.sparseCheckout=false"
                 await run_git(self._git, self._root, *settings, "update-index", "--no-split-index", index=copy)
                 return (await _read(copy))[0], written
         except FileNotFoundError:
