@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from ..state.errors import LookoutError
-from ..state.files import read_user_file, replace_file
+from ..state.files import read_user_file, replace_file, try_lock
 from ..state.text import capped_list, safe_line
 
 FILE_LIMIT = 16 * 1024 * 1024
@@ -49,9 +49,7 @@ class Threads:
             ignore.write(_IGNORE)
         # Not filelock: importing it takes longer than all the rest of our part in a call.
         with open(os.path.join(self._folder, ".lock"), "ab") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_lock(lock.fileno(), fcntl.LOCK_EX):
                 on_wait()
                 fcntl.flock(lock, fcntl.LOCK_EX)
             yield

@@ -1,6 +1,7 @@
-"""Reading the files that users write, and replacing our own."""
+"""Reading the files that users write, and replacing and locking our own."""
 
 import contextlib
+import fcntl
 import os
 import stat
 
@@ -36,3 +37,12 @@ def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def try_lock(descriptor: int, kind: int) -> bool:
+    """Takes an flock of this kind if it is free."""
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

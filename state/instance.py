@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 
 from .errors import LookoutError
+from .files import try_lock
 from .paths import lock_file
 
 _POLL = 0.005
@@ -17,20 +18,12 @@ class AlreadyRunning(LookoutError):
     pass
 
 
-def _try_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def holder() -> int | None:
     """The running daemon's process id."""
     for _ in range(200):
         try:
             with open(lock_file(), "rb") as file:
-                if _try_lock(file.fileno(), fcntl.LOCK_SH):
+                if try_lock(file.fileno(), fcntl.LOCK_SH):
                     return None
                 text = file.read().strip()
         except FileNotFoundError:
@@ -64,7 +57,7 @@ def stop(patience: float = 3.0, only: int | None = None) -> int | None:
 def held(replace: bool) -> Iterator[None]:
     descriptor = os.open(lock_file(), os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        while not _try_lock(descriptor, fcntl.LOCK_EX):
+        while not try_lock(descriptor, fcntl.LOCK_EX):
             if replace:
                 stop()
             # No holder means that someone was only looking at the lock.

@@ -36,7 +36,3 @@ def capped_list(names: Sequence[str], total: int | None = None, cap: int = LIST_
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def note_block(text: str) -> str:
-    return f"<pi-note>\n{text}\n</pi-note>"

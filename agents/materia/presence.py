@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...state.errors import LookoutError
+from ...state.files import try_lock
 from ...state.paths import state_dir
 from ..interrupts import uninterrupted
 
@@ -21,14 +22,6 @@ def private_file(kind: str, *keys: str) -> Path:
     return Path(state_dir("materia"), f"{digest}.{kind}")
 
 
-def _try_lock(descriptor: int, mode: int) -> bool:
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 class TreeLock(contextlib.ExitStack):
     """The kernel releases it however the process ends."""
 
@@ -38,7 +31,7 @@ class TreeLock(contextlib.ExitStack):
         self._file = self.enter_context(open(path, "ab", buffering=0))  # noqa: SIM115
         # `materia list` holds it for an instant.
         deadline = time.monotonic() + 0.3
-        while not _try_lock(self._file.fileno(), fcntl.LOCK_EX):
+        while not try_lock(self._file.fileno(), fcntl.LOCK_EX):
             if time.monotonic() > deadline:
                 self.close()
                 raise LookoutError(
@@ -54,7 +47,7 @@ class TreeLock(contextlib.ExitStack):
 
 def running_cast(root: str) -> str | None:
     with contextlib.suppress(FileNotFoundError), open(private_file("lock", root)) as file:
-        return None if _try_lock(file.fileno(), fcntl.LOCK_SH) else file.read()
+        return None if try_lock(file.fileno(), fcntl.LOCK_SH) else file.read()
     return None
 
 

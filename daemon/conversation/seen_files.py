@@ -12,7 +12,7 @@ from ...state.journal import Memory
 from ...state.notes import shown_path
 from ...state.text import capped_list
 from ..stamps import CLOCK_SLACK_NS
-from ..trees.contents import Fingerprint, Reader
+from ..trees.contents import Fingerprint, Reader, stat_signature
 
 _FROM_OUTSIDE = 1
 _NAMED = 2
@@ -31,10 +31,9 @@ _SENTENCES: dict[str, str] = {
 
 def signature_of(path: str) -> str:
     try:
-        info = os.stat(path)
+        return stat_signature(os.stat(path))
     except OSError:
         return ""
-    return f"{info.st_mtime_ns}:{info.st_size}"
 
 
 class SeenFiles:

@@ -36,6 +36,11 @@ class Look(NamedTuple):
 _NOTHING = Look()
 
 
+def stat_signature(info: os.stat_result) -> str:
+    """The extension writes the same text for the files that tools touch."""
+    return f"{info.st_mtime_ns}:{info.st_size}"
+
+
 def object_id(hash_name: str, kind: bytes, data: bytes) -> str:
     return hashlib.new(hash_name, b"%s %d\0%s" % (kind, len(data), data), usedforsecurity=False).hexdigest()
 
@@ -58,7 +63,7 @@ class Reader:
             return Look(mode=stat.S_IFDIR, fingerprint=Fingerprint(None, "unreadable"))
         if stat.S_ISDIR(info.st_mode):
             return Look(mode=info.st_mode)
-        signature = f"{info.st_mtime_ns}:{info.st_size}"
+        signature = stat_signature(info)
         data = None
         if not (known and known.signature == signature and info.st_ctime_ns < known_at):
             data = self._read(path, info)

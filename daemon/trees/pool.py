@@ -1,6 +1,6 @@
 """One tree for each folder and git set-up, shared by all who hold it and closed when the last lets go."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 
 from ...state.git import Git
 from ..watching.watcher import Watcher
@@ -34,6 +34,3 @@ class Pool:
             if self._trees.get(key := self._keys.pop(tree)) is tree:
                 del self._trees[key]
             tree.close()
-
-    def __iter__(self) -> Iterator[Tree]:
-        return iter(list(self._trees.values()))

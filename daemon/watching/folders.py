@@ -69,9 +69,6 @@ class FolderWatch:
         # Folders that hold a .git and were entered all the same.
         self.entered: set[str] = set()
 
-    def __len__(self) -> int:
-        return len(self._folders) - len(self.pruned)
-
     def __contains__(self, folder: str) -> bool:
         return folder in self._folders
 
