@@ -7,8 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from pi_lookout.state.glob_syntax import parse_glob
-from pi_lookout.state.rules import RulesLocation, load_rules
+from pi_lookout.state.rules.globs.syntax import parse_glob
+from pi_lookout.state.rules.rules_file import RulesLocation, load_rules
 
 SHAPES = [
     "packages/p{n}/src/**/*.ts",

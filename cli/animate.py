@@ -3,8 +3,8 @@
 import argparse
 import os
 
-from ..state.errors import LookoutError
-from ..state.text import safe_line
+from ..state.base.errors import LookoutError
+from ..state.base.text import safe_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..agents.marker import create_marker, require_feature
+    from ..agents.talk.marker import create_marker, require_feature
 
     require_feature(os.getcwd())
     marker, created = create_marker(options.path, os.getcwd(), options.instructions)

@@ -7,18 +7,19 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from ..agents.materia.loadout import load_loadout
+from ..agents.materia.loadout.loading import load_loadout
 from ..hooks.git import status as git_hooks
 from ..hooks.pi import installer as extension
 from ..hooks.pi import neighbours
-from ..state import client, paths
-from ..state.errors import LookoutError
-from ..state.git import Git, GitError
+from ..state import client
+from ..state.base import paths
+from ..state.base.errors import LookoutError
+from ..state.base.problems import Problem
+from ..state.base.text import counted
+from ..state.git.runner import Git, GitError
 from ..state.pi_trust import pi_trusts
-from ..state.problems import Problem
-from ..state.rules import load_rules, locate_rules
+from ..state.rules.rules_file import load_rules, locate_rules
 from ..state.settings import load_settings, quiet_spec
-from ..state.text import counted
 from ..systemd import installer as service
 from .workspace import sync_directly
 

@@ -4,8 +4,9 @@ import argparse
 import json
 import sys
 
-from ..state import client, paths
-from ..state.text import counted, safe_line
+from ..state import client
+from ..state.base import paths
+from ..state.base.text import counted, safe_line
 from .actions import add_actions
 
 

@@ -2,9 +2,9 @@
 
 import argparse
 
-from ..state.errors import LookoutError
-from ..state.problems import Problem
-from ..state.text import counted, safe_line
+from ..state.base.errors import LookoutError
+from ..state.base.problems import Problem
+from ..state.base.text import counted, safe_line
 from .actions import add_folder
 from .problems import print_problems
 from .workspace import existing_folder

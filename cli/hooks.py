@@ -6,8 +6,8 @@ import sys
 from typing import TypeVar
 
 from ..hooks.git import installer, status
-from ..state.errors import LookoutError
-from ..state.text import safe_line, safe_text
+from ..state.base.errors import LookoutError
+from ..state.base.text import safe_line, safe_text
 from .actions import add_actions, add_folder
 from .problems import print_problems
 

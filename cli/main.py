@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ..state.errors import LookoutError
+from ..state.base.errors import LookoutError
 
 
 def _run(arguments: list[str]) -> int:
@@ -28,7 +28,7 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (LookoutError, OSError) as error:
-        from ..state.text import safe_text
+        from ..state.base.text import safe_text
 
         print(f"pi-lookout: {safe_text(str(error))}", file=sys.stderr)
         return 1

@@ -8,8 +8,8 @@ import shlex
 import sys
 from typing import TYPE_CHECKING
 
-from ..state.errors import LookoutError
-from ..state.text import capped_list
+from ..state.base.errors import LookoutError
+from ..state.base.text import capped_list
 
 if TYPE_CHECKING:
     from .materia_fronts import Front
@@ -89,12 +89,14 @@ def _from_pi() -> int:
 
 
 def _act(options: argparse.Namespace, front: "Front", config: str | None) -> int:
-    from ..agents.materia import artifacts, loadout, report
+    from ..agents.materia import report
+    from ..agents.materia.cast import artifacts
+    from ..agents.materia.loadout import loading
 
     if options.action == "schema":
-        front.result(loadout.SCHEMA_FILE.read_text(encoding="utf-8").rstrip())
+        front.result(loading.SCHEMA_FILE.read_text(encoding="utf-8").rstrip())
         return 0
-    resolved = loadout.load_loadout(os.getcwd(), config)
+    resolved = loading.load_loadout(os.getcwd(), config)
     root = resolved.project.root
     if resolved.ignored and options.action in ("grid", "run"):
         front.warn(f"{resolved.file}: materia does not use {capped_list(resolved.ignored)}.")

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from ..agents.child_pi import Parent
-from ..agents.front import PiFront
-from ..agents.interrupts import interrupt_on_signals
-from ..agents.usage import Usage
-from ..state.text import safe_line, safe_text
+from ..agents.child.front import PiFront
+from ..agents.child.interrupts import interrupt_on_signals
+from ..agents.child.pi import Parent
+from ..agents.child.usage import Usage
+from ..state.base.text import safe_line, safe_text
 
 if TYPE_CHECKING:
     from rich.status import Status

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ..state.problems import Problem
-from ..state.text import safe_text
+from ..state.base.problems import Problem
+from ..state.base.text import safe_text
 
 
 def print_problems(problems: Iterable[Problem]) -> None:

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from ..state.paths import pi_agent_dir
+from ..state.base.paths import pi_agent_dir
+from ..state.base.text import counted, safe_line, safe_text
 from ..state.pi_trust import pi_trusts
-from ..state.rules import Rule, RuleSet, RulesLocation, load_rules, locate_rules
+from ..state.rules.rules_file import Rule, RuleSet, RulesLocation, load_rules, locate_rules
 from ..state.settings import load_settings
-from ..state.text import counted, safe_line, safe_text
 from .actions import add_actions
 
 

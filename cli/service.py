@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..state.text import safe_line
+from ..state.base.text import safe_line
 from ..systemd import installer
 from .actions import add_actions
 from .problems import print_problems

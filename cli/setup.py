@@ -4,7 +4,7 @@ import argparse
 import os
 
 from ..hooks.pi import installer, neighbours
-from ..state.text import safe_line
+from ..state.base.text import safe_line
 from ..systemd import installer as service
 from .problems import print_problems
 

@@ -6,9 +6,9 @@ import os
 import time
 from typing import TYPE_CHECKING, Any
 
+from ..state.base.text import capped_list, counted, safe_line, safe_text
 from ..state.notes import describe_trouble, shown_path
 from ..state.records import Summary
-from ..state.text import capped_list, counted, safe_line, safe_text
 from .actions import add_folder
 from .workspace import report_trouble, sync, troubles
 

@@ -6,11 +6,11 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..state.text import safe_line
+from ..state.base.text import safe_line
 
 if TYPE_CHECKING:
-    from ..agents.child_pi import Progress
-    from ..agents.talk import Reply
+    from ..agents.child.pi import Progress
+    from ..agents.talk.call import Reply
 
 
 class _FromPi(argparse.Action):
@@ -50,9 +50,9 @@ def _show(progress: "Progress") -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..agents.child_pi import Parent
-    from ..agents.interrupts import interrupt_on_signals
-    from ..agents.talk import TIMEOUT, Message, talk
+    from ..agents.child.interrupts import interrupt_on_signals
+    from ..agents.child.pi import Parent
+    from ..agents.talk.call import TIMEOUT, Message, talk
 
     interrupt_on_signals()
     message = Message(options.path, options.request, options.reason, options.thread)
@@ -64,8 +64,8 @@ def run(options: argparse.Namespace) -> int:
 
 def _run_for_pi(_: argparse.Namespace) -> NoReturn:
     gc.disable()  # Imports make no garbage worth looking for.
-    from ..agents.front import PiFront
-    from ..agents.talk import Message, talk
+    from ..agents.child.front import PiFront
+    from ..agents.talk.call import Message, talk
 
     gc.freeze()
     gc.enable()

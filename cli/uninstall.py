@@ -5,8 +5,9 @@ import shutil
 
 from ..hooks.git import installer as git_hooks
 from ..hooks.pi import installer as extension
-from ..state import client, paths
-from ..state.text import safe_line
+from ..state import client
+from ..state.base import paths
+from ..state.base.text import safe_line
 from ..systemd import installer as service
 from .hooks import print_removals
 

@@ -4,7 +4,7 @@ import os
 import sys
 
 from ..state import client
-from ..state.errors import LookoutError
+from ..state.base.errors import LookoutError
 
 
 def existing_folder(folder: str) -> str:
@@ -32,7 +32,7 @@ def sync(folder: str, detail: bool = False) -> dict:
 
 
 def warn(message: str) -> None:
-    from ..state.text import safe_text
+    from ..state.base.text import safe_text
 
     print(f"pi-lookout: {safe_text(message)}", file=sys.stderr)
 

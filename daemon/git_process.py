@@ -7,8 +7,8 @@ import signal
 import subprocess
 import time
 
-from ..state import git as gits
-from ..state.git import Git
+from ..state.git import runner
+from ..state.git.runner import Git
 
 # The pipes close an instant before the exit status is there. The event loop cannot wait for less than 1 ms, and
 # spinning would keep git from the core that it needs to finish.
@@ -34,7 +34,7 @@ def spawn(
             start_new_session=True,
         )
     except OSError as error:
-        raise gits.cannot_start(error) from error
+        raise runner.cannot_start(error) from error
 
 
 def end(process: subprocess.Popen[bytes]) -> None:
@@ -58,7 +58,7 @@ async def run_git(git: Git, folder: str, *arguments: str, index: str | None = No
     output, complaints = bytearray(), bytearray()
     pipes = {process.stdout.fileno(): output, process.stderr.fileno(): complaints}
     finished = loop.create_future()
-    deadline = loop.time() + gits.TIMEOUT
+    deadline = loop.time() + runner.TIMEOUT
 
     def finish() -> None:
         if not finished.done():
@@ -81,7 +81,7 @@ async def run_git(git: Git, folder: str, *arguments: str, index: str | None = No
         polls = 0
         while pipes or process.poll() is None:
             if pipes or loop.time() >= deadline:
-                raise gits.no_answer(folder, gits.TIMEOUT)
+                raise runner.no_answer(folder, runner.TIMEOUT)
             polls += 1
             if polls <= _QUICK_POLLS:
                 time.sleep(_QUICK_PAUSE)
@@ -93,5 +93,5 @@ async def run_git(git: Git, folder: str, *arguments: str, index: str | None = No
             loop.remove_reader(pipe)
         end(process)
     if process.returncode:
-        raise gits.failure(process.returncode, bytes(complaints))
+        raise runner.failure(process.returncode, bytes(complaints))
     return bytes(output)

@@ -4,10 +4,10 @@ import os
 import time
 from typing import NamedTuple
 
-from ..state.git import visible_subfolders
-from ..state.paths import ancestors, project_folder
+from ..state.base.paths import ancestors, project_folder
+from ..state.git.runner import visible_subfolders
 from .stamps import Stamps
-from .trees.repository import is_too_wide
+from .trees.git.repository import is_too_wide
 
 MOST_CHECKOUTS = 500
 

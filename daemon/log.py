@@ -4,7 +4,7 @@ import os
 import sys
 from typing import Any
 
-from ..state.paths import log_file
+from ..state.base.paths import log_file
 
 
 class _Log:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
+from ..state.base.errors import LookoutError
+from ..state.base.paths import pi_agent_dir
 from ..state.client import outside_conversation
-from ..state.errors import LookoutError
-from ..state.git import Git
+from ..state.git.runner import Git
 from ..state.journal import Memory
-from ..state.paths import pi_agent_dir
 from ..state.pi_trust import pi_trusts
 from ..state.protocol import Request, Turn
 from .conversation.turn import Conversation

@@ -7,13 +7,13 @@ from hashlib import sha256
 
 import msgspec
 
-from ..state import paths
-from ..state.errors import LookoutError
-from ..state.files import read_user_file, replace_file
+from ..state.base import paths
+from ..state.base.errors import LookoutError
+from ..state.base.files import read_user_file, replace_file
+from ..state.base.text import safe_line
 from ..state.notes import shown_path
-from ..state.rules import Rule, RuleSet, RulesLocation, load_rules, locate_rules
+from ..state.rules.rules_file import Rule, RuleSet, RulesLocation, load_rules, locate_rules
 from ..state.settings import Settings, load_settings, quiet_spec
-from ..state.text import safe_line
 from .stamps import StampCache, Stamps
 
 

@@ -12,8 +12,9 @@ import sys
 from collections.abc import Callable
 from weakref import WeakSet
 
-from ..state import instance, paths
-from ..state.errors import LookoutError
+from ..state import instance
+from ..state.base import paths
+from ..state.base.errors import LookoutError
 from ..state.settings import DaemonSettings, load_settings
 from ..state.version import VERSION
 from . import upkeep

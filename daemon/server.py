@@ -7,8 +7,8 @@ import struct
 from collections.abc import Callable
 from typing import cast
 
-from ..state import paths
-from ..state.errors import LookoutError
+from ..state.base import paths
+from ..state.base.errors import LookoutError
 from ..state.protocol import LARGEST_REQUEST, Request, parse_request
 from ..state.version import VERSION
 from ..state.version import __file__ as _version_file

@@ -8,7 +8,7 @@ import time
 from functools import lru_cache
 from typing import Any
 
-from ..state.files import replace_file
+from ..state.base.files import replace_file
 from ..state.records import Summary, Unknown
 from ..state.version import STATE_VERSION
 from .log import log

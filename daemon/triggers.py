@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any
 
-from ..state.rules import RuleSet
+from ..state.rules.rules_file import RuleSet
 from .tasks import paced
 from .trees.dirty_files import LogPosition
 from .trees.tree import Tree

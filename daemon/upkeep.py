@@ -5,12 +5,13 @@ import contextlib
 import os
 import time
 
-from ..state import paths, registry, spool
-from ..state.errors import LookoutError
+from ..state.base import paths
+from ..state.base.errors import LookoutError
+from ..state.git import registry, spool
 from ..state.protocol import Request
 from .log import log
 from .lookout import Client, Lookout
-from .trees.repository import Repository
+from .trees.git.repository import Repository
 from .workspace import with_submodules
 
 HOUR = 3600

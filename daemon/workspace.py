@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..state import notes
-from ..state.git import Git, no_answer
+from ..state.base.text import safe_text
+from ..state.git.runner import Git, no_answer
 from ..state.records import Summary, Unknown
-from ..state.text import safe_text
 from .layout import Layout, LayoutFinder
 from .log import log
 from .project import Project

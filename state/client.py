@@ -5,8 +5,8 @@ import json
 import os
 import time
 
-from . import paths
-from .errors import LookoutError
+from .base import paths
+from .base.errors import LookoutError
 from .version import VERSION
 
 # How long the daemon may wait for git, and how much longer we wait for the daemon.

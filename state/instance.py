@@ -7,9 +7,9 @@ import signal
 import time
 from collections.abc import Iterator
 
-from .errors import LookoutError
-from .files import try_lock
-from .paths import lock_file
+from .base.errors import LookoutError
+from .base.files import try_lock
+from .base.paths import lock_file
 
 _POLL = 0.005
 

@@ -14,7 +14,7 @@ from functools import cache
 from hashlib import sha256
 from typing import Any
 
-from .paths import state_dir
+from .base.paths import state_dir
 
 # A file is begun afresh when its changes have outgrown its first, whole record by this much.
 _FILE_GROWTH = 512 * 1024

@@ -3,9 +3,9 @@
 import os
 from functools import lru_cache
 
-from .paths import is_within
+from .base.paths import is_within
+from .base.text import capped_list, counted, safe_line
 from .records import Summary, Unknown
-from .text import capped_list, counted, safe_line
 
 _CHECKOUTS_LISTED = 50
 _ANIMATE_LISTED = 20

@@ -2,9 +2,9 @@
 
 import os
 
-from .errors import LookoutError
-from .json_file import read_json_object
-from .paths import ancestors
+from .base.errors import LookoutError
+from .base.json_file import read_json_object
+from .base.paths import ancestors
 
 
 def pi_trusts(cwd: str, agent_dir: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from .errors import LookoutError
+from .base.errors import LookoutError
 
 LARGEST_REQUEST = 4 * 1024 * 1024
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import msgspec
 
-from .errors import LookoutError
-from .files import read_user_file
-from .paths import is_within, settings_file
+from .base.errors import LookoutError
+from .base.files import read_user_file
+from .base.paths import is_within, settings_file
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -4,9 +4,9 @@ import os
 import sys
 from typing import NamedTuple
 
-from ..state.errors import LookoutError
-from ..state.files import read_user_file, replace_file
-from ..state.problems import Problem
+from ..state.base.errors import LookoutError
+from ..state.base.files import read_user_file, replace_file
+from ..state.base.problems import Problem
 from .launchd import Launchd
 from .manager import INSTALL, SIGNATURE, Manager
 from .systemctl import Systemd

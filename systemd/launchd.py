@@ -5,9 +5,9 @@ import plistlib
 import pwd
 import time
 
-from ..state import paths
-from ..state.errors import LookoutError
-from ..state.problems import Problem
+from ..state.base import paths
+from ..state.base.errors import LookoutError
+from ..state.base.problems import Problem
 from .manager import INSTALL, SIGNATURE, Manager, attempt, order, path_variables, search_path
 
 _LABEL = "pi-lookout"

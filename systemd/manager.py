@@ -4,9 +4,9 @@ import os
 import subprocess
 from abc import ABC, abstractmethod
 
-from ..state import paths
-from ..state.errors import LookoutError
-from ..state.problems import Problem
+from ..state.base import paths
+from ..state.base.errors import LookoutError
+from ..state.base.problems import Problem
 
 INSTALL = "pi-lookout service install"
 SIGNATURE = f"Written by `{INSTALL}`"

@@ -4,8 +4,8 @@ import contextlib
 import os
 import re
 
-from ..state import paths
-from ..state.problems import Problem
+from ..state.base import paths
+from ..state.base.problems import Problem
 from . import units
 from .manager import INSTALL, Manager, attempt, order
 from .units import SERVICE, SOCKET

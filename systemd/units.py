@@ -4,8 +4,8 @@ import os
 import re
 import sys
 
-from ..state import paths
-from ..state.errors import LookoutError
+from ..state.base import paths
+from ..state.base.errors import LookoutError
 from .manager import path_variables, search_path
 
 SOCKET, SERVICE = "pi-lookout.socket", "pi-lookout.service"

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ..usage import Usage
+from ..child.usage import Usage
 
 
 class Audience(Protocol):

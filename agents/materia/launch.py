@@ -6,27 +6,27 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...state.errors import LookoutError
-from ...state.files import read_user_file
-from ...state.paths import is_within, settings_file
+from ...state.base.errors import LookoutError
+from ...state.base.files import read_user_file
+from ...state.base.paths import is_within, settings_file
 from ...state.settings import load_settings
-from ..child_pi import Parent
-from .artifacts import Artifacts, all_casts, find_cast
+from ..child.pi import Parent
 from .audience import Audience
-from .cast import Cast
-from .graph import commands_of, reachable
-from .loadout import BUNDLED, Resolved, parse_loadout
-from .ownership import first_ownership
+from .cast.artifacts import Artifacts, all_casts, find_cast
+from .cast.cast import Cast
+from .cast.ownership import first_ownership
+from .cast.records import WHOLE_REQUEST, CastState, Task
+from .cast.roles import check_models
+from .cast.snapshots import Snapshots
+from .cast.vcs import Repository, open_repository
+from .cast.walk import walk
+from .loadout.graph import commands_of, reachable
+from .loadout.loading import BUNDLED, Resolved, parse_loadout
+from .loadout.schema import END, AgentNode, Loadout
+from .loadout.trust import approval_file, require_trust
 from .presence import TreeLock, pulsing
 from .project import Project, find_project
-from .records import WHOLE_REQUEST, CastState, Task
 from .report import grid
-from .roles import check_models
-from .schema import END, AgentNode, Loadout
-from .snapshots import Snapshots
-from .trust import approval_file, require_trust
-from .vcs import Repository, open_repository
-from .walk import walk
 
 _CONFIG = "config.resolved.json"
 

@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...state.errors import LookoutError
-from ...state.files import try_lock
-from ...state.paths import state_dir
-from ..interrupts import uninterrupted
+from ...state.base.errors import LookoutError
+from ...state.base.files import try_lock
+from ...state.base.paths import state_dir
+from ..child.interrupts import uninterrupted
 
 _PULSE_SECONDS = 0.05
 

@@ -4,7 +4,7 @@ import os
 import shutil
 from typing import Literal, NamedTuple
 
-from ...state.paths import ancestors, project_folder
+from ...state.base.paths import ancestors, project_folder
 
 
 class Project(NamedTuple):

@@ -1,14 +1,14 @@
 """The text of `grid`, `list`, `show` and a cast's summary."""
 
-from ...state.errors import LookoutError
-from ...state.text import safe_line
-from .artifacts import Artifacts, all_casts
-from .budget import Ledger, limits, spending
-from .graph import duty_of, most_attempts, reachable, tools_of
-from .loadout import Resolved
+from ...state.base.errors import LookoutError
+from ...state.base.text import safe_line
+from .cast.artifacts import Artifacts, all_casts
+from .cast.budget import Ledger, limits, spending
+from .cast.records import CastState, Status
+from .loadout.graph import duty_of, most_attempts, reachable, tools_of
+from .loadout.loading import Resolved
+from .loadout.schema import CommandNode, Loadout, Node
 from .presence import running_cast
-from .records import CastState, Status
-from .schema import CommandNode, Loadout, Node
 
 
 def _columns(rows: list[list[str]]) -> list[str]:

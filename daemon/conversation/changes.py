@@ -5,15 +5,15 @@ import os
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...state.git import GitError
+from ...state.git.reflog import Move, moves_between
+from ...state.git.runner import GitError
 from ...state.journal import Memory
-from ...state.reflog import Move, moves_between
 from ..stamps import CLOCK_SLACK_NS
 from ..tasks import paced
 from ..trees.contents import Fingerprint, Reader
 from ..trees.dirty_files import DirtyFile, LogPosition
-from ..trees.porcelain import ABSENT, Diff
-from ..trees.repository import Repository
+from ..trees.git.porcelain import ABSENT, Diff
+from ..trees.git.repository import Repository
 from ..trees.tree import Snapshot, Tree
 from ..watching.folders import lineage, parent_of
 

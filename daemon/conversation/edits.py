@@ -2,8 +2,8 @@
 
 import os
 
-from ..trees.porcelain import Diff
-from ..trees.repository import Repository
+from ..trees.git.porcelain import Diff
+from ..trees.git.repository import Repository
 from .changes import Change, TreeChanges, diff_or_nothing
 
 _MOST_COMMITS_READ = 50

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...state.protocol import ToolUse
-from ...state.rules import Rule
+from ...state.rules.rules_file import Rule
 from ..project import Project
 from ..tasks import paced
 from .changes import TreeChanges

@@ -5,11 +5,11 @@ import os
 import re
 from itertools import groupby
 
-from ...state.git import GitError
-from ...state.reflog import Move
-from ...state.text import capped_list, counted, safe_line
+from ...state.base.text import capped_list, counted, safe_line
+from ...state.git.reflog import Move
+from ...state.git.runner import GitError
 from ..git_process import run_git
-from ..trees.repository import Repository
+from ..trees.git.repository import Repository
 from .changes import Position
 
 _SUBJECTS_LISTED = 5

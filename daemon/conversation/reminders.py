@@ -5,12 +5,12 @@ Tables: `fired` and `open` by rule id, and `due`, which holds what has fired and
 
 from typing import NamedTuple
 
+from ...state.base.text import capped_list, safe_line, safe_text
 from ...state.journal import Memory
 from ...state.notes import shown_path
 from ...state.protocol import ToolUse
-from ...state.rules import Rule
-from ...state.shell import find_command
-from ...state.text import capped_list, safe_line, safe_text
+from ...state.rules.rules_file import Rule
+from ...state.rules.shell.runs import find_command
 
 _FILES_LISTED = 5
 

@@ -8,9 +8,9 @@ import os
 from collections.abc import Callable
 from typing import Literal
 
+from ...state.base.text import capped_list
 from ...state.journal import Memory
 from ...state.notes import shown_path
-from ...state.text import capped_list
 from ..stamps import CLOCK_SLACK_NS
 from ..trees.contents import Fingerprint, Reader, stat_signature
 

@@ -4,17 +4,17 @@ import os
 import time
 from typing import Any
 
-from ...state import spool
+from ...state.base.text import safe_line
+from ...state.git import spool
+from ...state.git.reflog import moves_of_others
 from ...state.journal import Memory
 from ...state.markers import marker_of
 from ...state.notes import shown_path
 from ...state.protocol import Turn
-from ...state.reflog import moves_of_others
-from ...state.shell import find_command
-from ...state.text import safe_line
+from ...state.rules.shell.runs import find_command
 from ..tasks import paced
 from ..trees.dirty_files import LogPosition
-from ..trees.repository import Repository
+from ..trees.git.repository import Repository
 from ..trees.tree import Tree
 from ..workspace import Workspace
 from .changes import TreeChanges, advance_baseline

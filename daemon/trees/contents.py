@@ -5,7 +5,7 @@ import os
 import stat
 from typing import NamedTuple
 
-from .porcelain import ABSENT
+from .git.porcelain import ABSENT
 
 LARGEST_READ = 1 << 20
 _MOST_FILES = 2000

@@ -4,16 +4,16 @@ import contextlib
 import os
 from typing import Any
 
-from ...state.errors import LookoutError
-from ...state.files import read_user_file
+from ...state.base.errors import LookoutError
+from ...state.base.files import read_user_file
 from ..stamps import StampCache
 from ..tasks import paced
 from ..watching.folders import FolderWatch, TooLarge, parent_of, topmost
 from ..watching.watcher import Release, Unwatchable, Watcher
 from .contents import Reader
 from .dirty_files import DirtyFile
+from .git.porcelain import ABSENT
 from .markers import marker_folders
-from .porcelain import ABSENT
 from .tree import Snapshot, Tree, Work
 
 MOST_ENTRIES = 5000

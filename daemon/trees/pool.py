@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Hashable
 
-from ...state.git import Git
+from ...state.git.runner import Git
 from ..watching.watcher import Watcher
+from .git.repository import Repository
 from .plain_folder import PlainFolder
-from .repository import Repository
 from .tree import Tree
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ...state.errors import LookoutError
+from ...state.base.errors import LookoutError
 from ...state.records import Summary
 from ..log import log
 from ..stamps import CLOCK_SLACK_NS, StampCache

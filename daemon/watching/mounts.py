@@ -3,7 +3,7 @@
 import os
 import re
 
-from ...state.paths import is_within
+from ...state.base.paths import is_within
 from .watcher import Unwatchable
 
 _REMOTE = re.compile(

@@ -10,7 +10,7 @@ from functools import partial
 from watchdog import events
 from watchdog.observers import Observer
 
-from ...state.paths import is_within
+from ...state.base.paths import is_within
 from .watcher import Release, Sink, Unwatchable
 
 _COOKIE_TIMEOUT = 1.0

@@ -3,11 +3,11 @@
 import os
 import sys
 
-from ...state import reflog, spool
-from ...state.git import Git
+from ...state.base.text import safe_line
+from ...state.git import reflog, spool
+from ...state.git.runner import Git
 from ...state.journal import Memory, journals_dir, session_name
 from ...state.settings import load_settings
-from ...state.text import safe_line
 
 REFUSED = 77
 

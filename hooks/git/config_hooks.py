@@ -2,7 +2,7 @@
 
 import os
 
-from ...state.git import Git
+from ...state.git.runner import Git
 from . import scripts
 
 

@@ -4,8 +4,8 @@ import glob
 import os
 import stat
 
-from ...state.errors import LookoutError
-from ...state.files import read_user_file, replace_file
+from ...state.base.errors import LookoutError
+from ...state.base.files import read_user_file, replace_file
 from . import scripts
 
 

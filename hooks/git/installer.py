@@ -4,9 +4,10 @@ import contextlib
 import os
 from typing import NamedTuple
 
-from ...state import client, registry, spool
-from ...state.errors import LookoutError
-from ...state.git import Git, GitError
+from ...state import client
+from ...state.base.errors import LookoutError
+from ...state.git import registry, spool
+from ...state.git.runner import Git, GitError
 from . import config_hooks, hook_files, neighbours, scripts
 from .plan import plans
 from .repository import locate, shared_git_dir, working_trees

@@ -2,7 +2,7 @@
 
 import os
 
-from ...state.problems import Problem
+from ...state.base.problems import Problem
 from . import scripts
 from .hook_files import content
 from .repository import Repository

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal, NamedTuple
 
-from ...state.git import Git
+from ...state.git.runner import Git
 from . import config_hooks, hook_files, neighbours, scripts
 from .repository import Repository
 

@@ -4,9 +4,9 @@ import os
 import re
 from typing import NamedTuple
 
-from ...state.errors import LookoutError
-from ...state.git import Git, GitError, checkouts
-from ...state.paths import ancestors
+from ...state.base.errors import LookoutError
+from ...state.base.paths import ancestors
+from ...state.git.runner import Git, GitError, checkouts
 
 
 class Repository(NamedTuple):

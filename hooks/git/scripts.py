@@ -7,8 +7,9 @@ import shlex
 import sys
 from functools import cache
 
-from ...state import paths, spool
-from ...state.files import replace_file
+from ...state.base import paths
+from ...state.base.files import replace_file
+from ...state.git import spool
 
 EVENTS = ("pre-commit", "post-commit", "post-checkout", "post-merge", "post-rewrite")
 SHEBANG = b"#!/bin/sh\n"

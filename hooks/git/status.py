@@ -3,9 +3,9 @@
 import shlex
 from typing import NamedTuple
 
-from ...state import registry
-from ...state.git import Git, GitError
-from ...state.problems import Problem
+from ...state.base.problems import Problem
+from ...state.git import registry
+from ...state.git.runner import Git, GitError
 from . import config_hooks, neighbours
 from .plan import Plan, Way, plans
 from .repository import Repository, locate, working_trees

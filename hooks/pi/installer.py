@@ -3,9 +3,9 @@
 import json
 import os
 
-from ...state import paths
-from ...state.errors import LookoutError
-from ...state.files import read_user_file, replace_file
+from ...state.base import paths
+from ...state.base.errors import LookoutError
+from ...state.base.files import read_user_file, replace_file
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _EXTENSION = os.path.join(_HERE, "extension", "index.ts")

@@ -6,10 +6,10 @@ import shlex
 import shutil
 import subprocess
 
-from ...state.errors import LookoutError
-from ...state.json_file import read_json_object
-from ...state.paths import pi_agent_dir
-from ...state.problems import Problem
+from ...state.base.errors import LookoutError
+from ...state.base.json_file import read_json_object
+from ...state.base.paths import pi_agent_dir
+from ...state.base.problems import Problem
 
 OLDEST_PI = (0, 87)
 _INSTALL_PI = "npm install -g @earendil-works/pi-coding-agent"

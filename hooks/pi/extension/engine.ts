@@ -1,4 +1,4 @@
-// Runs a pi-lookout command that starts child Pis. agents/front.py is the other end.
+// Runs a pi-lookout command that starts child Pis. agents/child/front.py is the other end.
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";

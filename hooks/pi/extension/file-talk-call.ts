@@ -1,4 +1,4 @@
-// One call of the file_talk tool. agents/talk.py does the work.
+// One call of the file_talk tool. agents/talk/call.py does the work.
 import { type AgentToolResult, type ExtensionContext, withFileMutationQueue } from "@earendil-works/pi-coding-agent";
 import { runEngine } from "./engine.ts";
 import type { Lookout } from "./lookout.ts";
@@ -24,7 +24,7 @@ type ReplyEvent = {
 };
 type ProgressEvent = { type: "progress"; kind: "tool" | "text" | "notice"; text: string };
 
-/** What agents/child_pi.js offers when this Pi is itself a child, such as a cast's builder. */
+/** What agents/child/companion.js offers when this Pi is itself a child, such as a cast's builder. */
 interface Runner {
   report(total: Result["usage"], call: string): void;
   mayRequest(): Promise<boolean>;

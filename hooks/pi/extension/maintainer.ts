@@ -1,4 +1,4 @@
-// Loaded by agents/talk.py into a maintainer's Pi, whatever is installed or turned off there. Should it fail to load,
+// Loaded by agents/talk/call.py into a maintainer's Pi, whatever is installed or turned off there. Should it fail to load,
 // that Pi exits.
 import { readFileSync } from "node:fs";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";

@@ -1,0 +1,60 @@
+// Loaded into every child Pi by pi.py. It adds the instructions, reports usage, waits for leave before each
+// request and tool call, and ends this Pi when the runner has gone.
+import { once } from "node:events";
+import { connect } from "node:net";
+
+const GRACE_MS = 3000;
+
+function endGroup() {
+  // Pi's own handler kills the running commands, which have process groups of their own.
+  process.on("exit", () => process.kill(0, "SIGKILL"));
+  setTimeout(() => process.kill(0, "SIGKILL"), GRACE_MS);
+  if (!process.emit("SIGTERM")) process.exit(1);
+}
+
+async function connectToRunner() {
+  const socket = connect(process.env.PI_LOOKOUT_RUNNER).setEncoding("utf8");
+  await once(socket, "connect");
+  const waiting = [];
+  let received = "";
+  socket.on("data", (chunk) => {
+    const lines = (received + chunk).split("\n");
+    received = lines.pop();
+    for (const line of lines) waiting.shift()(JSON.parse(line));
+    if (!waiting.length) socket.unref();
+  });
+  socket.on("error", () => {}).on("close", endGroup);
+  // A broken stdout can make Pi exit before the closed socket is seen.
+  process.once("exit", (status) => status === 1 && process.emit("SIGTERM"));
+  const tell = (event) => socket.write(`${JSON.stringify(event)}\n`);
+  const ask = (type, fields) =>
+    new Promise((resolve) => {
+      waiting.push(resolve);
+      socket.ref();
+      tell({ type, ...fields });
+    });
+  return { tell, ask };
+}
+
+export default async function childPi(pi) {
+  const runner = await connectToRunner();
+  const { instructions, tools } = await runner.ask("lookout_hello");
+  const report = (usage, call) => void (usage && runner.tell({ type: "lookout_usage", usage, call }));
+  const awaitLeave = async () => void (await runner.ask("lookout_request"));
+  // For file-talk-call.ts, whose maintainer spends from the same budget.
+  globalThis[Symbol.for("pi-lookout.runner")] = { report, mayRequest: () => runner.ask("lookout_tool_request") };
+
+  // Not --append-system-prompt, which displaces the user's APPEND_SYSTEM.md.
+  pi.on("before_agent_start", ({ systemPromptOptions: options }) => {
+    const field = options.forceSystemPrompt === undefined ? "appendSystemPrompt" : "forceSystemPrompt";
+    options[field] = [options[field], instructions].filter(Boolean).join("\n\n");
+  });
+  pi.on("message_end", ({ message }) => report(message.usage, message.details?.lookoutCall));
+  pi.on("session_compact", (event) => report(event.compactionEntry.usage));
+  pi.on("context", awaitLeave);
+  pi.on("session_before_compact", awaitLeave);
+  pi.on("tool_call", async ({ toolName }) => {
+    if (!tools.includes(toolName)) return { block: true, reason: `${toolName} is not available in this role.` };
+    await runner.ask("lookout_tool", { tool: toolName });
+  });
+}

@@ -1,0 +1,137 @@
+"""A child Pi as a process: starting it, hearing from it, and ending it with all that it started."""
+
+import contextlib
+import json
+import os
+import selectors
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from ...state.base.paths import runtime_dir
+
+_GRACE = 3.0
+_POLL = 0.1
+
+
+class ChildProcess(contextlib.ExitStack):
+    """Pi's JSON events arrive on its stdout. Those of companion.js arrive on a socket, which also carries answers."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._selector = self.enter_context(selectors.DefaultSelector())
+        self._control: socket.socket | None = None
+        self._process: subprocess.Popen[bytes]
+
+    def start(self, command: Sequence[str], cwd: str, environment: Mapping[str, str], task: str) -> Self:
+        self._address = os.path.join(runtime_dir(), f"child-{os.urandom(4).hex()}")
+        self._listener = self.enter_context(socket.socket(socket.AF_UNIX))
+        self._listener.bind(self._address)
+        self.callback(self._remove_address)
+        self._listener.listen()
+        self._stderr = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(task.encode(errors="replace"))
+            stdin.seek(0)
+            self._process = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env={**os.environ, **environment, "PI_LOOKOUT_RUNNER": self._address},
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=self._stderr,
+                start_new_session=True,
+            )
+        assert self._process.stdout
+        self.enter_context(self._process.stdout)
+        self.callback(self.end)
+        self._selector.register(self._listener, selectors.EVENT_READ)
+        self._selector.register(self._process.stdout, selectors.EVENT_READ, bytearray())
+        return self
+
+    def _remove_address(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._address)
+
+    def _accept(self) -> None:
+        self._control = self.enter_context(self._listener.accept()[0])
+        self._selector.unregister(self._listener)
+        self._remove_address()
+        self._selector.register(self._control, selectors.EVENT_READ, bytearray())
+
+    def _read(self, source: selectors.SelectorKey) -> list[dict[str, Any]]:
+        try:
+            chunk = os.read(source.fd, 1 << 16)
+        except ConnectionError:
+            chunk = b""
+        if not chunk:
+            self._selector.unregister(source.fileobj)
+        source.data.extend(chunk)
+        if b"\n" not in chunk:
+            return []
+        *lines, source.data[:] = source.data.split(b"\n")
+        events = []
+        for line in lines:
+            with contextlib.suppress(ValueError):  # A wrapper script may print lines of its own.
+                events.append(json.loads(line))
+        return [event for event in events if isinstance(event, dict)]
+
+    def receive(self) -> list[dict[str, Any]] | None:
+        """The events of a short wait, or None once Pi has exited and all have been read."""
+        if set(self._selector.get_map()) <= {self._listener.fileno()}:
+            self._wait(_POLL)
+        exited = self._process.poll() is not None
+        ready = self._selector.select(0 if exited else _POLL)
+        events = []
+        for source, _ in ready:
+            if source.fileobj is self._listener:
+                self._accept()
+            else:
+                events += self._read(source)
+        return None if exited and not ready else events
+
+    def _wait(self, seconds: float) -> None:
+        # Popen.wait backs off to 50 ms between looks, and the caller would pay for that.
+        deadline = time.monotonic() + seconds
+        while self._process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.001)
+
+    def answer(self, value: object) -> None:
+        assert self._control
+        with contextlib.suppress(ConnectionError):
+            self._control.sendall(json.dumps(value).encode() + b"\n")
+
+    def end(self) -> None:
+        """SIGTERM comes first, because Pi then kills its running commands, which have groups of their own."""
+        if self._process.poll() is None:
+            self._signal_group(signal.SIGTERM)
+            self._wait(_GRACE)
+        self._signal_group(signal.SIGKILL)
+        self._process.wait()
+
+    def _signal_group(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, number)
+
+    def exit_problem(self) -> str | None:
+        status = self._process.returncode
+        if status == 0:
+            return None
+        return f"Pi was killed by signal {-status}." if status < 0 else f"Pi exited with status {status}."
+
+    def last_words(self) -> str:
+        self._stderr.seek(max(0, self._stderr.seek(0, os.SEEK_END) - 2000))
+        return self._stderr.read().decode(errors="replace").strip()
+
+
+def end_commands_of(session_id: str) -> None:
+    """Kills what a session's bash tool left behind: background jobs, or everything if Pi was killed. Needs /proc."""
+    mark = f"PI_SESSION_ID={session_id}".encode()
+    for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:
+            if int(pid) != os.getpid() and mark in environment.read().split(b"\0"):
+                os.kill(int(pid), signal.SIGKILL)

@@ -1,0 +1,95 @@
+"""What each role is given to work from. The form of its answer is asked for here, so that any systemPrompt works."""
+
+from ....state.base.text import safe_text
+from .records import CastState, Task
+
+_LONGEST_ACCOUNT = 8_000
+LONGEST_DIFF = 60_000
+
+PLAN_FORM = (
+    'Answer with one JSON object: {"tasks": [{"id": "short-name", "title": "...", "description": "...", '
+    '"acceptance": ["..."]}]}'
+)
+VERDICT_FORM = 'Answer with one JSON object: {"passed": true or false, "feedback": "...", "missing": ["..."]}'
+MESSAGE_FORM = "Answer with the commit message and nothing else. The pipeline makes the commit."
+_WORK_FORM = "End with a short account of what you did and found."
+_HANDS_OFF = (
+    "Uncommitted changes that you did not make may be the user's: leave them as they are. Do not stage, commit, "
+    "stash, reset or clean; the pipeline makes the checkpoint."
+)
+
+
+def _document(*sections: tuple[str, str | None]) -> str:
+    return "\n\n".join(f"## {title}\n{safe_text(text)}" for title, text in sections if text)
+
+
+def _listing(items: list[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _progress(state: CastState) -> str:
+    return _listing([f"{task.title} ({task.status})" for task in state.tasks])
+
+
+def _task(state: CastState) -> list[tuple[str, str | None]]:
+    task = state.task
+    if task is state.whole:
+        return [("Request", state.request), ("Tasks", _progress(state))]
+    return [
+        ("The request that this task is part of", state.request),
+        (f"Task {task.id}: {task.title}", task.description or task.title),
+        ("Acceptance criteria", _listing(task.acceptance)),
+    ]
+
+
+def _accounts(state: CastState) -> list[tuple[str, str | None]]:
+    return [(f"From {node}", text) for node, text in (state.whole.accounts | state.task.accounts).items()]
+
+
+def record_account(task: Task, node: str, text: str) -> None:
+    half = _LONGEST_ACCOUNT // 2
+    task.accounts[node] = text if len(text) <= _LONGEST_ACCOUNT else f"{text[:half]}\n[...]\n{text[-half:]}"
+
+
+def plan_brief(state: CastState) -> str:
+    return _document(
+        ("Request", state.request),
+        ("The earlier plan; yours replaces what is not done", _progress(state)),
+        *_accounts(state),
+        ("Why the last check failed", state.task.rejection),
+        ("Your answer", PLAN_FORM),
+    )
+
+
+def build_brief(state: CastState, changed_files: str, can_write: bool) -> str:
+    return _document(
+        *_task(state),
+        *_accounts(state),
+        ("Files changed for this task so far", changed_files),
+        ("Why the last check failed", state.task.rejection),
+        ("The working tree", _HANDS_OFF if can_write else None),
+        ("Your answer", _WORK_FORM),
+    )
+
+
+def verdict_brief(state: CastState, diff: str) -> str:
+    return _document(
+        *_task(state),
+        *_accounts(state),
+        ("Why the last check failed", state.task.rejection),
+        ("The real diff of this task", diff or "No file was changed."),
+        ("Your answer", VERDICT_FORM),
+    )
+
+
+def message_brief(state: CastState, diff: str) -> str:
+    return _document(
+        ("Request", state.request),
+        ("Tasks", _progress(state)),
+        ("The diff that will be committed", diff),
+        ("Your answer", MESSAGE_FORM),
+    )
+
+
+def correction(problem: str, form: str) -> str:
+    return f"Your answer could not be used. {problem}\n{form}"

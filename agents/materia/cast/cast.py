@@ -1,0 +1,137 @@
+"""One cast's parts, as its steps share them."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from ....state.base.errors import LookoutError
+from ....state.base.text import capped_list, safe_line
+from ...child.interrupts import uninterrupted
+from ...child.pi import Parent
+from ..audience import Audience
+from ..loadout.graph import duty_of, reachable
+from ..loadout.schema import Loadout
+from ..presence import last_pulse
+from ..project import Project
+from .artifacts import Artifacts
+from .briefs import LONGEST_DIFF
+from .budget import Treasurer, spending
+from .ownership import Registrar
+from .records import CastState, Reach, Status, file_name
+from .snapshots import Snapshot, Snapshots
+from .vcs import Repository
+
+
+class Stop(LookoutError):
+    """The cast cannot go on from this step. It can be resumed."""
+
+    def __init__(self, problem: str, status: Status = "failed") -> None:
+        super().__init__(problem)
+        self.status: Status = status
+
+
+class Cast:
+    def __init__(
+        self,
+        loadout: Loadout,
+        project: Project,
+        artifacts: Artifacts,
+        state: CastState,
+        snapshots: Snapshots,
+        repository: Repository | None,
+        parent: Parent,
+        audience: Audience,
+    ) -> None:
+        self.loadout, self.project, self.artifacts, self.state = loadout, project, artifacts, state
+        self.snapshots, self.repository, self.parent, self.audience = snapshots, repository, parent, audience
+        self.treasurer = Treasurer(loadout.budget, state, artifacts, audience)
+        self.registrar = Registrar(state.ownership, project.root, snapshots, repository)
+        self._suffixes = _file_suffixes(loadout)
+
+    @property
+    def session_file(self) -> str:
+        return self.artifacts.path(f"sessions/{self.state.step}.jsonl")
+
+    def task_file(self, kind: str, extension: str) -> str:
+        task = self.state.task
+        return f"tasks/{task.folder}/{kind}-{task.attempt}{self._suffixes[self.state.node]}.{extension}"
+
+    def show_progress(self, activity: str = "") -> None:
+        state, task = self.state, self.state.task
+        parts = [state.node]
+        if task is not state.whole:
+            parts.append(f"task {state.tasks.index(task) + 1}/{len(state.tasks)} {task.id[:40]}")
+        parts += [f"attempt {task.attempt}", spending(self.treasurer.ledger.total)]
+        self.audience.progress(" | ".join(parts), activity)
+
+    def remark(self, text: str) -> None:
+        """For the summary."""
+        self.state.remarks.append(text)
+        self.artifacts.log("remark", text=text)
+
+    def begin_writing(self, reach: Reach) -> None:
+        """Before anything that may change the working tree. Sibling tool calls share one span, with the wider reach."""
+        ownership, task = self.state.ownership, self.state.task
+        if ownership.writing in (reach, "any"):
+            return
+        with uninterrupted():
+            if not ownership.writing:
+                self.registrar.look()
+            task.base = task.base or ownership.latest
+            ownership.writing = reach
+            self.artifacts.save(self.state)
+
+    def end_writing(self) -> None:
+        if not self.state.ownership.writing:
+            return
+        with uninterrupted():
+            if not self.artifacts.has_state:
+                raise Stop(f"{self.artifacts.folder} was deleted while {self.state.node} ran. Start a new cast.")
+            self.registrar.sort_changes()
+            self.artifacts.save(self.state)
+
+    @contextlib.contextmanager
+    def writing(self, reach: Reach) -> Iterator[None]:
+        self.begin_writing(reach)
+        try:
+            yield
+        finally:
+            self.end_writing()
+
+    def catch_up(self) -> None:
+        """Sorts what has changed since the cast stopped."""
+        if self.state.ownership.writing:
+            files = filter(os.path.exists, (self.session_file, self.artifacts.path("events.jsonl")))
+            killed_at = max([last_pulse(self.artifacts.folder), *map(os.path.getmtime, files)])
+            self.registrar.sort_changes(killed_at)
+        self.registrar.look()
+        self.registrar.forget_committed()
+
+    @property
+    def task_base(self) -> Snapshot:
+        ownership, task = self.state.ownership, self.state.task
+        return ownership.start if task is self.state.whole else task.base or ownership.latest
+
+    def task_paths(self) -> set[str]:
+        ownership = self.state.ownership
+        return self.snapshots.changed(self.task_base, ownership.latest) & ownership.ours
+
+    def diff_for_model(self, base: Snapshot, paths: set[str], artifact: str) -> str:
+        diff = self.snapshots.diff(base, self.state.ownership.latest, paths)
+        file = self.artifacts.write(artifact, diff)
+        if len(diff) <= LONGEST_DIFF:
+            return diff
+        names = capped_list(sorted(paths), cap=200)
+        return f"{diff[:LONGEST_DIFF]}\n[Cut short. All of it is in {safe_line(file)}. It changes {names}.]"
+
+
+def _file_suffixes(loadout: Loadout) -> dict[str, str]:
+    """The first node of each duty has plain file names, such as build-1.md; the others add their own name."""
+    suffixes: dict[str, str] = {}
+    duties = set()
+    for name, node in reachable(loadout).items():
+        duty = duty_of(name, node)
+        taken = (suffix[1:] for suffix in suffixes.values())
+        suffixes[name] = f"-{file_name(name, taken)}" if duty is None or duty in duties else ""
+        duties.add(duty)
+    return suffixes

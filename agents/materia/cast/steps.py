@@ -1,0 +1,120 @@
+"""What one visit to a node does."""
+
+from typing import NamedTuple
+
+from ....state.base.text import capped_list, counted
+from ..loadout.graph import duty_of
+from ..loadout.schema import AgentNode, CommandNode, Node
+from . import briefs
+from .answers import PlannedTask, read_message, read_plan, read_verdict
+from .cast import Cast
+from .command import run_command
+from .roles import RoleRun
+
+
+class Result(NamedTuple):
+    """A step leaves the tasks alone and returns this, so that they change only once it has finished."""
+
+    account: str | None = None
+    is_verdict: bool = False
+    rejection: str | None = None
+    plan: list[PlannedTask] | None = None
+    ends_cast: bool = False
+
+
+def run_step(cast: Cast, node: Node) -> Result:
+    if isinstance(node, CommandNode):
+        return _command(cast, node)
+    steps = {"plan": _plan, "build": _build, "evaluate": _evaluate, "checkpoint": _checkpoint}
+    return steps[duty_of(cast.state.node, node) or "build"](cast, node)
+
+
+def _plan(cast: Cast, node: AgentNode) -> Result:
+    return Result(plan=RoleRun(cast, node).ask_for(briefs.plan_brief(cast.state), briefs.PLAN_FORM, read_plan))
+
+
+def _build(cast: Cast, node: AgentNode) -> Result:
+    run = RoleRun(cast, node)
+    account = run.ask(briefs.build_brief(cast.state, capped_list(sorted(cast.task_paths()), cap=50), run.can_write))
+    cast.artifacts.write(cast.task_file("build", "md"), account)
+    return Result(account)
+
+
+def _evaluate(cast: Cast, node: AgentNode) -> Result:
+    diff = cast.diff_for_model(cast.task_base, cast.task_paths(), cast.task_file("diff", "patch"))
+    verdict = RoleRun(cast, node).ask_for(briefs.verdict_brief(cast.state, diff), briefs.VERDICT_FORM, read_verdict)
+    cast.artifacts.write_json(cast.task_file("eval", "json"), verdict)
+    lines = [verdict.feedback or "The evaluator gave no reason.", *(f"Missing: {gap}" for gap in verdict.missing or ())]
+    return Result(is_verdict=True, rejection=None if verdict.passed else "\n".join(lines))
+
+
+def _command(cast: Cast, node: CommandNode) -> Result:
+    cast.show_progress(node.command)
+    # A check can run for minutes while the user works on, and what it leaves behind is not the cast's work.
+    with cast.writing("own" if node.edges else "any"):
+        status, report = run_command(node, cast.project.folder)
+    cast.artifacts.write(cast.task_file("command", "log"), report)
+    cast.artifacts.log("command", node=cast.state.node, command=node.command, status=status)
+    if status == 0:
+        return Result(report, is_verdict=node.edges is not None)
+    return Result(is_verdict=True, rejection=report)
+
+
+def _checkpoint(cast: Cast, node: AgentNode) -> Result:
+    state = cast.state
+    if not cast.repository:
+        cast.remark("No checkpoint: this folder is not in a git or jj repository.")
+        return Result()
+    paths, shared = _divide(cast)
+    if paths and state.message is None:
+        if not _may_commit(cast, paths):
+            return Result(ends_cast=True)
+        brief = briefs.message_brief(state, cast.diff_for_model(state.ownership.start, paths, "maintenance/diff.patch"))
+        state.message = RoleRun(cast, node).ask_for(brief, briefs.MESSAGE_FORM, read_message).replace("\0", "")
+        cast.artifacts.save(state)
+        paths, shared = _divide(cast)  # The user had time to edit.
+    if paths and state.message is not None:
+        cast.show_progress(f"committing {counted(len(paths), 'file')}")
+        with cast.writing("own"):  # Hooks may format the files.
+            commit = cast.repository.commit(paths, cast.artifacts.write("maintenance/final.md", state.message))
+        state.commits.append(commit)
+        cast.artifacts.log("checkpoint", commit=commit, paths=sorted(paths), left=sorted(shared))
+        cast.remark(f"Checkpoint {commit[:8]}: {state.message.splitlines()[0]} ({counted(len(paths), 'file')})")
+    else:
+        cast.remark("No checkpoint: the cast has no uncommitted change that is its alone.")
+    _remark_on_rest(cast, paths, shared)
+    state.message = None
+    return Result()
+
+
+def _remark_on_rest(cast: Cast, committed: set[str], shared: set[str]) -> None:
+    assert cast.repository
+    ownership = cast.state.ownership
+    rest = cast.snapshots.changed(ownership.start, ownership.latest) - committed - shared
+    reasons = {
+        "Left uncommitted for you, since both you and the cast changed them": shared,
+        # A hook may have changed them again, and git passes over a folder that has become a link.
+        "Given to the checkpoint, but still uncommitted": committed & cast.repository.uncommitted(),
+        "Not in the checkpoint, since the cast is not known to have changed them": rest - ownership.ours,
+        "Not in the checkpoint, since they are ignored, untrackable or already committed": rest & ownership.ours,
+    }
+    for reason, paths in reasons.items():
+        if paths:
+            cast.remark(f"{reason}: {_names(paths)}")
+
+
+def _names(paths: set[str]) -> str:
+    return capped_list(sorted(paths), cap=20)
+
+
+def _divide(cast: Cast) -> tuple[set[str], set[str]]:
+    cast.registrar.look()
+    return cast.registrar.divide()
+
+
+def _may_commit(cast: Cast, paths: set[str]) -> bool:
+    answer = cast.loadout.auto_commit or cast.audience.confirm("Commit the cast's work?", _names(paths))
+    if not answer:
+        cause = "autoCommit is off and there is nobody to ask" if answer is None else "you declined"
+        cast.remark(f"No checkpoint: {cause}. The cast changed {_names(paths)}")
+    return bool(answer)

@@ -1,0 +1,1 @@
+"""The pipeline, its roles and its budget, as the user wrote them."""

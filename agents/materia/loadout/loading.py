@@ -1,0 +1,142 @@
+"""Finds a folder's loadout, merges it over the bundled one and checks it."""
+
+import json
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from ....state.base.errors import LookoutError
+from ....state.base.files import read_user_file
+from ....state.base.json_file import syntax_cause
+from ..project import Project, find_project
+from .graph import BadKey, assign_duties_by_place, check_graph
+from .schema import Loadout, Node, Role
+from .unknown_keys import drop_comments, is_comment, unknown_keys
+
+_HERE = Path(__file__).parent
+SCHEMA_FILE = _HERE / "loadout.schema.json"
+PROJECT_FILE = ".pi/pi-materia.json"
+BUNDLED = "the bundled default"
+Origin = Literal["--materia-config", "MATERIA_CONFIG", "project", "bundled"]
+
+
+class Resolved(NamedTuple):
+    loadout: Loadout
+    origin: Origin
+    file: str
+    project: Project
+    # The keys that materia does not use.
+    ignored: list[str]
+
+    @property
+    def source(self) -> str:
+        return BUNDLED if self.origin == "bundled" else f"{self.file} ({self.origin})"
+
+    @property
+    def artifact_dir(self) -> str:
+        return os.path.realpath(os.path.join(self.project.folder, os.path.expanduser(self.loadout.artifact_dir)))
+
+
+def load_loadout(folder: str, config: str | None = None) -> Resolved:
+    """The loadout that a cast started in `folder` would use. Raises LookoutError with the file, key and cause."""
+    project = find_project(folder)
+    origin, file = _choose(project, config)
+    content = b"{}" if origin == "bundled" else read_user_file(file)
+    if content is None:
+        raise LookoutError(f"{file}, named by {origin}, does not exist.")
+    loadout, ignored = parse_loadout(content, file, project)
+    return Resolved(loadout, origin, file, project, ignored)
+
+
+def _choose(project: Project, config: str | None) -> tuple[Origin, str]:
+    if named := config or os.environ.get("MATERIA_CONFIG"):
+        file = os.path.abspath(os.path.join(project.cwd, os.path.expanduser(named)))
+        return "--materia-config" if config else "MATERIA_CONFIG", file
+    file = os.path.join(project.folder, PROJECT_FILE)
+    return ("project", file) if os.path.lexists(file) else ("bundled", str(_HERE / "default.json"))
+
+
+def parse_loadout(content: bytes, file: str, project: Project) -> tuple[Loadout, list[str]]:
+    """Also returns the keys that it passed over."""
+    try:
+        own = json.loads(content, object_pairs_hook=_without_repeats)
+        drop_comments(own)
+        _check_types(own)
+        ignored = unknown_keys(own)
+        loadout = msgspec.convert(_merge(_bundled(project), own), Loadout)
+        _check_roles(loadout)
+        check_graph(loadout)
+        assign_duties_by_place(loadout)
+    except json.JSONDecodeError as error:
+        raise LookoutError(f"{file}: line {error.lineno}, column {error.colno}: {syntax_cause(error)}.") from error
+    except UnicodeDecodeError as error:
+        raise LookoutError(f"{file}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
+    except (BadKey, ValueError, RecursionError) as error:
+        raise LookoutError(f"{file}: {error}") from error
+    return loadout, ignored
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, times in Counter(key for key, _ in pairs).items():
+        if times > 1 and not is_comment(key):
+            raise BadKey(key, "this key appears twice in one object. Remove one.")
+    return dict(pairs)
+
+
+def _check_types(own: Any) -> None:
+    # msgspec's errors leave out the keys of a mapping, so its entries are checked first, one by one.
+    for keys, kind in ((("pipeline", "nodes"), Node), (("roles",), Role)):
+        entries = own
+        for key in keys:
+            entries = entries.get(key) if isinstance(entries, dict) else None
+        for name, entry in entries.items() if isinstance(entries, dict) else ():
+            _check_type(entry, kind, ".".join((*keys, name)))
+    _check_type(own, Loadout, "")
+
+
+def _check_type(value: Any, kind: Any, key: str) -> None:
+    try:
+        msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at `$")
+        cause = re.sub(r"matching regex .*", "that is not blank", cause)
+        raise BadKey((key + place.rstrip("`")).lstrip(".") or "the top level", f"{cause}.") from error
+
+
+def _bundled(project: Project) -> dict[str, Any]:
+    bundled = json.loads((_HERE / "default.json").read_bytes())
+    for name, role in bundled["roles"].items():
+        role["systemPrompt"] = (_HERE / "prompts" / f"{name}.md").read_text(encoding="utf-8")
+    if project.vcs == "jj":
+        bundled["pipeline"]["nodes"]["maintainer"]["role"] = "jjMaintainer"
+    return bundled
+
+
+def _merge(bundled: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    pipeline = own.get("pipeline", {})
+    roles = {name: bundled["roles"].get(name, {}) | role for name, role in own.get("roles", {}).items()}
+    return {
+        **bundled,
+        **own,
+        "budget": bundled["budget"] | own.get("budget", {}),
+        "pipeline": {
+            **bundled["pipeline"],
+            **pipeline,
+            "nodes": bundled["pipeline"]["nodes"] | pipeline.get("nodes", {}),
+        },
+        "roles": bundled["roles"] | roles,
+    }
+
+
+def _check_roles(loadout: Loadout) -> None:
+    for name, role in loadout.roles.items():
+        if role.tools is None:
+            raise BadKey(f"roles.{name}.tools", 'it is missing. Give "none", "readOnly" or "coding".')
+        if role.system_prompt is None:
+            raise BadKey(f"roles.{name}.systemPrompt", "it is missing.")
+        if role.provider and not role.model:
+            raise BadKey(f"roles.{name}.provider", "a provider needs a model beside it.")

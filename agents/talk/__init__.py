@@ -1,0 +1,1 @@
+"""Animate files and their maintainers."""

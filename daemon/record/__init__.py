@@ -1,0 +1,1 @@
+"""Writes the one record of who changed what."""

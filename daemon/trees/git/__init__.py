@@ -1,0 +1,1 @@
+"""Keeps a repository's summary equal to `git status`."""

@@ -1,0 +1,59 @@
+"""Turns events in a git folder into work."""
+
+import os
+from collections.abc import Callable
+
+from ...watching.folders import FolderWatch
+from ...watching.watcher import Unwatchable, Watcher
+from ..tree import Tree
+
+_REFS = {"HEAD", "packed-refs", "shallow", "refs", "reftable"}
+_CONFIG = {"config", "config.worktree", "info"}
+_OPERATION_FOLDERS = {"rebase-merge", "rebase-apply", "sequencer"}
+_OPERATION = _OPERATION_FOLDERS | {"MERGE_HEAD", "MERGE_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"}
+_OPERATION |= {"BISECT_LOG", "BISECT_START"}
+_WATCHED_FOLDERS = {"refs", "reftable", "info"} | _OPERATION_FOLDERS
+# In the common folder of a linked worktree, these belong to the main one.
+_PER_WORKTREE = _OPERATION | {"HEAD", "index", "config.worktree"}
+
+
+async def _unwanted(folders: list[str]) -> set[str]:
+    return {folder for folder in folders if folder.partition("/")[0] not in _WATCHED_FOLDERS}
+
+
+class GitDirWatch:
+    def __init__(self, watcher: Watcher, git_dir: str, tree: Tree, own: bool, on_gone: Callable[[], None]) -> None:
+        if any(os.path.islink(f"{git_dir}/{name}") for name in (*_REFS, "index")):
+            raise Unwatchable(f"{git_dir} links to files elsewhere. A `git worktree` can be watched.")
+        self._git_dir = git_dir
+        self._tree = tree
+        self._own = own
+        self._on_gone = on_gone
+        self.folders = FolderWatch(watcher, git_dir, self, _unwanted)
+
+    def changed(self, path: str, is_folder: bool) -> None:
+        top = path.partition("/")[0]
+        if path.endswith(".lock") or (not self._own and top in _PER_WORKTREE):
+            return
+        if is_folder and top in _WATCHED_FOLDERS:
+            self._tree.pending().git_folders.add((self._git_dir, path))
+        if top == "index":
+            self._tree.pending().index = True
+        elif top in ("objects", "packed-refs") or path.startswith(("refs/replace", "info/grafts")):
+            # A replaced commit changes the status of any file, and its ref may be a packed one.
+            self._tree.pending().everything = True
+        elif top in _REFS:
+            work = self._tree.pending()
+            work.refs = True
+            work.ref_paths.add(path)
+        elif top in _CONFIG:
+            self._tree.pending().config = True
+        elif top in _OPERATION:
+            self._tree.pending().operation = True
+
+    def folder_gone(self, prefix: str) -> None:
+        if not prefix:
+            self._on_gone()
+
+    def events_lost(self) -> None:
+        """The tree hears of this itself."""

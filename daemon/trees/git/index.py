@@ -1,0 +1,198 @@
+"""Git's index, versions 2 to 4, kept as raw blocks of entries (see gitformat-index).
+
+A new index is compared block by block with the last one, and only the blocks that differ are parsed. A library would
+parse all of it each time, while holding up every other client.
+"""
+
+import asyncio
+import os
+import struct
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from ...watching.folders import parent_of
+from ...watching.watcher import Unwatchable
+from .index_file import IndexFile
+
+GITLINK = 0o160000
+_BLOCK_ENTRIES = 16
+_STAT_SIZE = 40
+_STAT = struct.Struct(">8xII8xI8xI")
+_EXTENDED = 0x40
+_MOST_CHANGES = 5000
+
+
+class Entry(NamedTuple):
+    mtime: int
+    mtime_nanoseconds: int
+    mode: int
+    size: int
+    blob: str
+    # Not conflicted, assumed unchanged, skipped or only intended.
+    plain: bool
+
+
+class _Block(NamedTuple):
+    first: bytes
+    # Version 4 writes each name as a change to the one before it.
+    name_before: bytes
+    last: bytes
+    entries: int
+    data: bytes
+
+
+Changes = dict[str, tuple[Entry | None, Entry | None]]
+_Raw = tuple[bytes, bytes, int]  # Name, the bytes before it, and where the next entry starts.
+
+
+class _Split(Exception):
+    pass
+
+
+class Index:
+    def __init__(self, file: IndexFile, id_size: int) -> None:
+        self._file = file
+        self._flags_at = _STAT_SIZE + id_size
+        self._version = 0
+        self._blocks: list[_Block] = []
+        self._firsts: list[bytes] = []
+        self._open_block: tuple[_Block | None, list[bytes], list[bytes]] = None, [], []
+        self.count = 0
+        self.mtime = 0
+
+    @property
+    def may_have_skipped(self) -> bool:
+        """Version 2 has no room for the skip-worktree flag."""
+        return self._version > 2
+
+    def _parse(self, data: bytes, offset: int, name: bytes) -> Iterator[_Raw]:
+        flags_at, compressed = self._flags_at, self._version == 4
+        while True:
+            start = offset + flags_at + (4 if data[offset + flags_at] & _EXTENDED else 2)
+            header = data[offset:start]
+            if compressed:
+                dropped = data[start] & 0x7F
+                while data[start] & 0x80:
+                    start += 1
+                    dropped = ((dropped + 1) << 7) | (data[start] & 0x7F)
+                end = data.index(0, start + 1)
+                name = name[: len(name) - dropped] + data[start + 1 : end]
+                offset = end + 1
+            else:
+                end = data.index(0, start)
+                name = data[start:end]
+                offset += (end - offset + 8) & ~7
+            yield name, header, offset
+
+    def _contents(self, block: _Block) -> list[_Raw]:
+        return list(islice(self._parse(block.data, 0, block.name_before), block.entries))
+
+    def _decode(self, header: bytes) -> Entry:
+        flags = header[self._flags_at]
+        plain = not flags & ~_EXTENDED & 0xF0 and not any(header[self._flags_at + 2 :])
+        return Entry._make((*_STAT.unpack_from(header), header[_STAT_SIZE : self._flags_at].hex(), plain))
+
+    async def reload(self) -> Changes | None:
+        """The entries whose bytes changed, as (old, new), or None if they are too many to list."""
+        try:
+            try:
+                return await self._load(join=False)
+            except _Split:
+                return await self._load(join=True)
+        except (OSError, ValueError, IndexError, struct.error, _Split) as error:
+            raise Unwatchable(f"Git's index cannot be read ({error}).") from error
+
+    async def _load(self, join: bool) -> Changes | None:
+        data, self.mtime = await self._file.read(join)
+        signature, version, self.count = struct.unpack_from(">4sII", data)
+        if signature != b"DIRC" or version not in (2, 3, 4):
+            raise ValueError("unknown format")
+        # Git moves between 2 and 3 as flags come and go, and writes the other entries alike.
+        comparable = self._version and (version == 4) == (self._version == 4)
+        known_version, self._version = self._version, version
+        try:
+            return await self._compare(data, self._blocks if comparable else None)
+        except _Split:
+            self._version = known_version
+            raise
+
+    async def _compare(self, data: bytes, known: list[_Block] | None) -> Changes | None:
+        changes: Changes | None = None if known is None else {}
+        old = known or []
+        blocks: list[_Block] = []
+        offset, left, name, parsed = 12, self.count, b"", 0
+        for position in range(max(len(old), 1)):
+            block = old[position] if old else None
+            if block and block.entries <= left and block.name_before == name and data.startswith(block.data, offset):
+                blocks.append(block)
+                offset, left, name = offset + len(block.data), left - block.entries, block.last
+                if position + 1 < len(old) or not left:
+                    continue
+                block = None
+            limit = old[position + 1].first if position + 1 < len(old) else None
+            before = self._contents(block) if block and changes is not None else []
+            after: list[_Raw] = []
+            entries = islice(self._parse(data, offset, name), left)
+            if limit is not None:
+                entries = takewhile(lambda entry, limit=limit: entry[0] < limit, entries)
+            while chunk := list(islice(entries, _BLOCK_ENTRIES)):
+                last, _, end = chunk[-1]
+                blocks.append(_Block(chunk[0][0], name, last, len(chunk), data[offset:end]))
+                offset, left, name = end, left - len(chunk), last
+                if changes is not None:
+                    after += chunk
+                    changes = None if len(changes) + len(after) > _MOST_CHANGES else changes
+                if (parsed := parsed + 1) % 64 == 0:
+                    await asyncio.sleep(0)
+            if changes is not None:
+                self._record(changes, before, after)
+        self._refuse_split(data, offset)
+        self._blocks, self._firsts = blocks, [block.first for block in blocks]
+        return changes
+
+    def _record(self, changes: Changes, before: list[_Raw], after: list[_Raw]) -> None:
+        sides = {entry[:2] for entry in before}, {entry[:2] for entry in after}
+        old, new = dict(sides[0] - sides[1]), dict(sides[1] - sides[0])
+        for name in old.keys() | new.keys():
+            was, now = old.get(name), new.get(name)
+            path = os.fsdecode(name)
+            # The stages of a conflict can lie in two blocks. Then neither half tells the whole change.
+            whole = path not in changes
+            changes[path] = (self._decode(was) if was and whole else None, self._decode(now) if now else None)
+
+    def _refuse_split(self, data: bytes, offset: int) -> None:
+        while offset + 8 <= len(data) - (self._flags_at - _STAT_SIZE):
+            extension, size = struct.unpack_from(">4sI", data, offset)
+            if extension == b"link":
+                raise _Split("it is split")
+            offset += 8 + size
+
+    def _seek(self, name: bytes) -> tuple[bytes, bytes]:
+        """The first entry at or after `name`, or empty bytes."""
+        position = max(bisect_right(self._firsts, name) - 1, 0)
+        for block in self._blocks[position : position + 2]:
+            if block.last >= name:
+                if self._open_block[0] is not block:
+                    contents = self._contents(block)
+                    self._open_block = block, [entry[0] for entry in contents], [entry[1] for entry in contents]
+                _, names, headers = self._open_block
+                found = bisect_left(names, name)
+                return names[found], headers[found]
+        return b"", b""
+
+    def entry(self, path: str) -> Entry | None:
+        name = os.fsencode(path)
+        found, header = self._seek(name)
+        return self._decode(header) if found == name else None
+
+    def has_beneath(self, folder: str) -> bool:
+        prefix = os.fsencode(folder) + b"/"
+        return self._seek(prefix)[0].startswith(prefix)
+
+    def widen(self, path: str) -> str:
+        """The highest folder above `path` with no entry beneath it, else `path`. Git reports that folder as one."""
+        while (parent := parent_of(path)) and not self.has_beneath(parent):
+            path = parent
+        return path

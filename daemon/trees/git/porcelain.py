@@ -1,0 +1,117 @@
+"""Asks git for a status or a tree diff, and parses the answer."""
+
+import os
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ....state.git.runner import Git
+from ...git_process import run_git
+from ...tasks import paced
+
+ABSENT = ""
+_MOST_PATHSPECS_TO_LIST = 200
+
+
+class Row(NamedTuple):
+    """A tracked path that git reports. The letters are those of `git status --porcelain=v2`."""
+
+    staged: str
+    unstaged: str
+    head_mode: int
+    head_blob: str
+    origin: str | None = None
+    conflicted: bool = False
+
+
+class Difference(NamedTuple):
+    old_blob: str
+    new_blob: str
+    new_mode: int
+
+
+Diff = dict[str, Difference]
+
+
+class Head(NamedTuple):
+    commit: str | None = None
+    branch: str | None = None
+    upstream: str | None = None
+    ahead: int = 0
+    behind: int = 0
+
+
+@dataclass
+class Status:
+    head: Head = field(default_factory=Head)
+    rows: dict[str, Row] = field(default_factory=dict)
+    # Each untracked row, and the files that it stands for. A nested repository ends in a slash.
+    untracked: dict[str, set[str]] = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)
+    untracked_in_submodule: bool = False
+
+
+def _blob(text: str) -> str:
+    return text if text.strip("0") else ABSENT
+
+
+def _head(headers: dict[str, str]) -> Head:
+    commit, branch = headers.get("branch.oid"), headers.get("branch.head")
+    ahead, behind = (int(count[1:].replace("?", "0")) for count in headers.get("branch.ab", "+0 -0").split())
+    commit, branch = None if commit == "(initial)" else commit, None if branch == "(detached)" else branch
+    return Head(commit, branch, headers.get("branch.upstream"), ahead, behind)
+
+
+def literal(paths: list[str]) -> list[str]:
+    return ["--", *(f":(literal){path}" for path in paths)]
+
+
+async def read_status(git: Git, root: str, *options: str) -> Status:
+    output = await run_git(git, root, "status", "--porcelain=v2", "--branch", "-z", *options)
+    status, headers = Status(), {}
+    records = iter(os.fsdecode(output).split("\0")[:-1])
+    async for record in paced(records, 1000):
+        kind = record[0]
+        if kind == "?":
+            status.untracked[record[2:]] = {record[2:]}
+        elif kind == "!":
+            status.ignored.append(record[2:])
+        elif kind == "#":
+            key, _, headers[key] = record[2:].partition(" ")
+        elif kind == "u":
+            fields = record.split(" ", 10)
+            status.rows[fields[10]] = Row("U", "U", 0, _blob(fields[8]), conflicted=True)
+        else:
+            fields = record.split(" ", 8 if kind == "1" else 9)
+            status.untracked_in_submodule |= fields[2][3] == "U"
+            origin = next(records) if kind == "2" else None
+            status.rows[fields[-1]] = Row(fields[1][0], fields[1][1], int(fields[3], 8), _blob(fields[6]), origin)
+    status.head = _head(headers)
+    return status
+
+
+async def list_untracked_folders(git: Git, root: str, status: Status) -> None:
+    """Fills in the files of the folders that git reported as one row."""
+    folders = {row: set() for row in status.untracked if row.endswith("/")}
+    if not folders:
+        return
+    pathspecs = literal([row[:-1] for row in folders]) if len(folders) <= _MOST_PATHSPECS_TO_LIST else []
+    output = await run_git(git, root, "ls-files", "-z", "--others", "--exclude-standard", *pathspecs)
+    async for file in paced(os.fsdecode(output).split("\0")[:-1], 1000):
+        end = 0
+        while end := file.find("/", end) + 1:
+            if file[:end] in folders:
+                folders[file[:end]].add(file)
+                break
+    status.untracked.update(folders)
+
+
+async def read_tree_diff(git: Git, root: str, old: str, new: str) -> Diff:
+    options = "-r", "-z", "--no-renames", "--ignore-submodules=none"
+    # diff-tree would load the whole index, and has no use for it.
+    output = await run_git(git, root, "diff-tree", *options, old, new, index="/nonexistent/index")
+    fields = os.fsdecode(output).split("\0")
+    diff = {}
+    async for record, path in paced(zip(fields[:-1:2], fields[1::2], strict=True), 1000):
+        _, mode, before, after, _ = record.split(" ")
+        diff[path] = Difference(_blob(before), _blob(after), int(mode, 8))
+    return diff

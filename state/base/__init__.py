@@ -1,0 +1,1 @@
+"""Paths, files, text and errors."""

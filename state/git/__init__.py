@@ -1,0 +1,1 @@
+"""Running git, and what git and our hooks record."""

@@ -1,0 +1,1 @@
+"""Matches paths against many globs in one pass."""

@@ -1,0 +1,99 @@
+"""With no git, a broken repository or a git that hangs, nothing false is said and nobody else waits."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from support.daemon import Connection, comparable, git_summary, read_state, wrap_git
+from support.sandbox import wait_until
+
+
+def test_no_repository_and_no_folder(sandbox):
+    result = sandbox.lookout("notes")
+    assert result.stdout == "" and "no git repository" in result.stderr and "git init" in result.stderr
+    result = sandbox.lookout("status", "missing", check=False)
+    assert result.returncode == 1 and "missing is not a folder" in result.stderr
+
+
+def test_no_git(sandbox, repo):
+    result = sandbox.lookout("notes", repo, env={"PATH": os.path.dirname(sys.executable)}, check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "git was not found" in result.stderr and "Install git" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["HEAD", "index", "config", "packed-refs"])
+def test_a_corrupt_repository_is_unknown_until_it_is_mended(sandbox, repo, name):
+    repo.git("pack-refs", "--all")
+    connection, good = Connection(sandbox, repo).watched(), (repo / ".git" / name).read_bytes()
+    repo.write(f".git/{name}", "[garbage" * 20)
+    state = connection.sync()["state"]
+    assert state["notes"]["git"] is None and set(state["repos"][0]) == {"root", "error"}
+    result = sandbox.lookout("notes", repo, check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "fatal:" in result.stderr and "git status" in result.stderr
+    repo.write(f".git/{name}", good)
+    assert connection.watched().summary() == git_summary(repo)
+
+
+def test_a_broken_repository_does_not_borrow_the_answer_of_the_one_around_it(sandbox, repo):
+    inner = sandbox.repo("repo/inner")
+    connection = Connection(sandbox, inner).watched()
+    inner.write(".git/HEAD", "garbage")
+    assert connection.sync()["state"]["notes"]["git"] is None
+
+
+@pytest.fixture
+def hang(sandbox):
+    """While `<repository>.hang` exists, the daemon's gits there do not start."""
+    wrap_git(sandbox, 'while [ -e "$2.hang" ]; do echo $$ >"$2.pid"; sleep 0.02; done')
+    return lambda repo: repo.path.with_suffix(".hang")
+
+
+def test_a_hung_git_delays_no_other_repository(hang, sandbox, repo):
+    other = sandbox.repo("other")
+    waiting, quick = Connection(sandbox, repo).watched(), Connection(sandbox, other).watched()
+    hang(repo).touch()
+    repo.commit()
+    waiting.socket.sendall(b'{"op": "sync", "wait": 600, "inline": true}\n')
+    wait_until(repo.path.with_suffix(".pid").exists)
+    other.commit()
+    assert comparable(quick.sync(wait=600)["state"]["repos"][0]) == git_summary(other)
+    hang(repo).unlink()
+    assert comparable(json.loads(waiting.lines.readline())["state"]["repos"][0]) == git_summary(repo)
+
+
+def test_a_hung_checkout_stays_unknown_while_the_others_move_on(hang, sandbox, repo):
+    other = sandbox.repo("other")
+    connection = Connection(sandbox, sandbox.work).watched()
+    hang(repo).touch()
+    repo.commit()
+    reply = connection.sync(wait=1)
+    assert "Run `git status`" in reply["state"]["repos"][1]["error"]
+    assert reply["state"]["notes"]["git"].endswith("Git could not answer for: repo")
+    other.write("new")
+    wait_until(lambda: read_state(reply["state_file"])["repos"][0].get("uncommitted") == 1)
+    assert "error" in read_state(reply["state_file"])["repos"][1]
+    hang(repo).unlink()
+    wait_until(lambda: comparable(read_state(reply["state_file"])["repos"][1]) == git_summary(repo))
+
+
+def test_a_git_that_never_answers_is_ended(hang, sandbox, repo):
+    sandbox.start_daemon("from pi_lookout.state.git import runner; runner.TIMEOUT = 0.3")
+    hang(repo).touch()
+    result = sandbox.lookout("notes", repo, check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "has not answered" in result.stderr and "Run `git status`" in result.stderr
+    pid = repo.path.with_suffix(".pid").read_text().strip()
+    wait_until(lambda: sandbox.run("sh", "-c", f"kill -0 {pid}", check=False).returncode)
+
+
+def test_a_daemon_that_stops_in_mid_sync_leaves_the_answer_to_the_next(hang, sandbox, repo):
+    connection = Connection(sandbox, repo).watched()
+    hang(repo).touch()
+    repo.commit()
+    connection.socket.sendall(b'{"op": "sync", "wait": 600}\n')
+    wait_until(repo.path.with_suffix(".pid").exists)
+    sandbox.lookout("daemon", "stop")
+    assert connection.lines.read() == b""
