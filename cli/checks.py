@@ -19,7 +19,7 @@ from ..state.base.text import counted
 from ..state.git.runner import Git, GitError
 from ..state.pi_trust import pi_trusts
 from ..state.rules.rules_file import load_rules, locate_rules
-from ..state.settings import load_settings, quiet_spec
+from ..state.settings import load_settings, pattern_spec
 from ..systemd import installer as service
 from .workspace import sync_directly
 
@@ -129,7 +129,7 @@ class Checkup:
     def _settings(self) -> Finding:
         file = paths.settings_file()
         try:
-            quiet_spec(load_settings().for_folder(self._folder).quiet)
+            pattern_spec(load_settings().for_folder(self._folder).quiet, "quiet")
         except LookoutError as error:
             return "not valid", [Problem(str(error), "Correct the file, then run: pi-lookout doctor")]
         return file if os.path.exists(file) else "the defaults", []

@@ -13,7 +13,7 @@ from ..state.base.files import read_user_file, replace_file
 from ..state.base.text import safe_line
 from ..state.notes import shown_path
 from ..state.rules.rules_file import Rule, RuleSet, RulesLocation, load_rules, locate_rules
-from ..state.settings import Settings, load_settings, quiet_spec
+from ..state.settings import Settings, load_settings, pattern_spec
 from .stamps import StampCache, Stamps
 
 
@@ -31,7 +31,7 @@ class Project:
         self.features = settings.features
         self._quiet = None
         try:
-            self._quiet = quiet_spec(settings.quiet) if settings.quiet else None
+            self._quiet = pattern_spec(settings.quiet, "quiet") if settings.quiet else None
         except LookoutError as error:
             self.problems.append(str(error))
 

@@ -24,6 +24,7 @@ Feature = Literal[
     "commit_guard",
     "file_talk",
     "materia",
+    "timeline",
 ]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
 Watcher = Literal["auto", "portable", "none"]
@@ -39,7 +40,15 @@ class DaemonSettings(msgspec.Struct, forbid_unknown_fields=True):
     max_watches: Annotated[int, msgspec.Meta(ge=0)] | None = None
 
 
+class TimelineSettings(msgspec.Struct, forbid_unknown_fields=True):
+    days: Annotated[float, msgspec.Meta(gt=0)] = 14
+    max_megabytes: Annotated[float, msgspec.Meta(ge=1)] = 1000
+    # Gitignore-style patterns, from the top of each working tree.
+    exclude: list[str] = []
+
+
 class Settings(ProjectSettings):
+    timeline: TimelineSettings = msgspec.field(default_factory=TimelineSettings)
     projects: dict[str, ProjectSettings] = {}
     daemon: DaemonSettings = msgspec.field(default_factory=DaemonSettings)
 
@@ -54,13 +63,13 @@ class Settings(ProjectSettings):
         return merged
 
 
-def quiet_spec(patterns: list[str]) -> "GitIgnoreSpec":
+def pattern_spec(patterns: list[str], key: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
     try:
         return GitIgnoreSpec.from_lines(patterns)
     except ValueError as error:
-        raise LookoutError(f"{settings_file()}: quiet: {error}") from error
+        raise LookoutError(f"{settings_file()}: {key}: {error}") from error
 
 
 def _check_names(table: Any, known: tuple[str, ...], heading: str) -> None:

@@ -2,4 +2,10 @@
 
 
 class LookoutError(Exception):
-    """An expected failure. Its message names the cause and, where there is one, the remedy."""
+    """An expected failure. Code reads `code`, `cause` and `remedy`, and never the prose that they add up to."""
+
+    def __init__(self, cause: str, remedy: str = "", code: str = "failed") -> None:
+        super().__init__(f"{cause} {remedy}" if remedy else cause)
+        self.cause = cause
+        self.remedy = remedy
+        self.code = code
