@@ -1,9 +1,12 @@
 // Keeps `edit` and `write` off animate files and their markers. It asks only the disk, so it is never out of date.
 import { readlinkSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Lookout } from "./lookout.ts";
 import { safeLine } from "./text.ts";
-import { realPath } from "./tool-paths.ts";
+import { namedPath, realPath } from "./tool-paths.ts";
 
+export const TOOL = "file_talk";
 const MARKER_FOLDER = ".file_talk";
 const MOST_LINKS = 40;
 
@@ -47,4 +50,19 @@ export function protection(path: string): { file: string; cause: string } | unde
     }
   }
   return undefined;
+}
+
+export function registerGuard(pi: ExtensionAPI, lookout: Lookout): void {
+  pi.on("tool_call", ({ toolName, input }, ctx) => {
+    if ((toolName !== "edit" && toolName !== "write") || !lookout.enabled(TOOL)) return;
+    const found = protection(namedPath(toolName, String(input.path), ctx.cwd));
+    if (!found) return;
+    const route = pi.getActiveTools().includes(TOOL)
+      ? "Call the file_talk tool"
+      : "The file_talk tool is off here, so run `pi-lookout talk PATH --request TEXT --reason TEXT`";
+    return {
+      block: true,
+      reason: `${found.cause} ${route} with the path ${safeLine(found.file)}, your request and your reason.`,
+    };
+  });
 }

@@ -1,13 +1,11 @@
 import type { ExtensionAPI, Theme } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
 import { Type } from "typebox";
-import { protection } from "./animate-guard.ts";
+import { registerGuard, TOOL } from "./animate-guard.ts";
 import type { TalkDetails } from "./file-talk-call.ts";
 import type { Lookout } from "./lookout.ts";
 import { safeLine, safeText } from "./text.ts";
-import { namedPath } from "./tool-paths.ts";
 
-const TOOL = "file_talk";
 const COLLAPSED_LINES = 16;
 const COLLAPSED_REQUEST = 200;
 const PROGRESS_LINES = 5;
@@ -66,21 +64,6 @@ function registerTool(pi: ExtensionAPI, lookout: Lookout): void {
       }
       return new Text(`\n${lines.join("\n")}`, 0, 0);
     },
-  });
-}
-
-function registerGuard(pi: ExtensionAPI, lookout: Lookout): void {
-  pi.on("tool_call", ({ toolName, input }, ctx) => {
-    if ((toolName !== "edit" && toolName !== "write") || !lookout.enabled(TOOL)) return;
-    const found = protection(namedPath(toolName, String(input.path), ctx.cwd));
-    if (!found) return;
-    const route = pi.getActiveTools().includes(TOOL)
-      ? "Call the file_talk tool"
-      : "The file_talk tool is off here, so run `pi-lookout talk PATH --request TEXT --reason TEXT`";
-    return {
-      block: true,
-      reason: `${found.cause} ${route} with the path ${safeLine(found.file)}, your request and your reason.`,
-    };
   });
 }
 
