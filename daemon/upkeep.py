@@ -32,8 +32,7 @@ async def tend_hourly(lookout: Lookout) -> None:
                 await lookout.sync(Request("sync", cwd=root), client)
                 lookout.detach(client)
             lookout.drop_unused(since=time.time() - _UNUSED_AFTER)
-            for name in ("conversations", "snapshots", "rules"):
-                await asyncio.to_thread(expire, paths.state_dir(name), time.time() - _EXPIRES_AFTER)
+            await asyncio.to_thread(expire, paths.state_dir("rules"), time.time() - _EXPIRES_AFTER)
         except (OSError, LookoutError) as error:
             log.warning("Upkeep failed: {}", error)
         await asyncio.sleep(HOUR)

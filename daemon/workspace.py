@@ -1,4 +1,4 @@
-"""A folder that someone has asked about: its trees, its project, and the state that they add up to."""
+"""A folder that someone has asked about: its trees, its configuration, and the state that they add up to."""
 
 import asyncio
 import os
@@ -8,16 +8,17 @@ from typing import Any
 from ..state import notes
 from ..state.base.text import safe_text
 from ..state.git.runner import Git, no_answer
-from ..state.records import Summary, Unknown
+from ..state.records import Notes, Summary, Unknown
+from .configuration import Configuration
 from .layout import Layout, LayoutFinder
 from .log import log
-from .project import Project
 from .stamps import StampCache
 from .state_file import StateFile
 from .tasks import start
 from .trees.pool import Pool
 from .trees.tree import Tree
 from .triggers import Triggers
+from .waiting import Limits, wait_for
 
 _ANIMATE_LISTED = 50
 _PROBLEMS_LISTED = 10
@@ -31,6 +32,13 @@ def with_submodules(trees: list[Tree]) -> Iterator[Tree]:
             yield from with_submodules(list(tree.submodules.values()))
 
 
+def _too_slow_problem(tree: Tree, seconds: float) -> str:
+    return (
+        f"Reading {tree.root} takes more than {seconds:g} s, so turns go on without its notes and reminders: "
+        "run `git status` there to see what holds it up."
+    )
+
+
 class Workspace:
     def __init__(self, cwd: str, git: Git, agent_dir: str, trusted: bool, pool: Pool, file: StateFile) -> None:
         self.cwd = cwd
@@ -39,6 +47,9 @@ class Workspace:
         self.layout = Layout(cwd)
         self.trees: list[Tree] = []
         self.animate: frozenset[str] = frozenset()
+        self.notes = Notes()
+        self.problems: list[str] = []
+        self.all_confirmed = False
         self.on_vanished: Callable[[], None] = lambda: None
         self._git = git
         self._agent_dir = agent_dir
@@ -50,12 +61,14 @@ class Workspace:
         self._syncs_waiting = 0
         # The trees that the last sync could not confirm, and how long it waited.
         self._late: dict[Tree, float] = {}
+        # What the user is told of each tree that no sync can wait for.
+        self._too_slow: dict[Tree, str] = {}
         self._published_from: object = None
         self._marker_sets: list[frozenset[str]] = []
         self._sorted_animate: list[str] = []
         self._publishing: asyncio.Handle | None = None
         self._find_trees()
-        self._load_project(None)
+        self._configure(None)
 
     def _find_trees(self) -> None:
         self.layout = layout = self._finder.find()
@@ -66,41 +79,53 @@ class Workspace:
         for tree in set(held).difference(self.trees):
             self._pool.release(tree, self._on_refreshed)
 
-    def _load_project(self, previous: Project | None) -> None:
-        self.project = Project(self.cwd, self.layout.project, self._agent_dir, self._trusted, previous)
-        self._triggers = Triggers(self.project.rules)
+    def _configure(self, previous: Configuration | None) -> None:
+        self.configuration = Configuration(self.cwd, self.layout.project, self._agent_dir, self._trusted, previous)
+        self._triggers = Triggers(self.configuration.rules)
 
     def _revise(self, stamps: StampCache) -> None:
         if not (self._finder.still_holds() and all(tree.in_place() for tree in self.trees)):
             self._find_trees()
-        if self.project.changed(stamps) or self.project.folder != self.layout.project:
-            self._load_project(self.project)
+        if self.configuration.changed(stamps) or self.configuration.folder != self.layout.project:
+            self._configure(self.configuration)
 
-    async def sync(self, wait: float) -> list[Tree]:
-        """Brings the state up to this moment. Returns the trees that could be confirmed within `wait` seconds."""
+    @property
+    def project(self) -> Configuration:
+        return self.configuration
+
+    async def sync(self, wait: float, patience: float = 0.0, needs_baseline: bool = False) -> list[Tree]:
+        """Brings the state up to this moment. Returns the trees that could be confirmed within `wait` seconds.
+
+        A tree that is known to need longer gets `patience`. With `needs_baseline`, so does a first look.
+        """
         self._syncs_waiting += 1
         try:
-            deadline, watcher = self._loop.time() + wait, self._pool.watcher
+            started, watcher = self._loop.time(), self._pool.watcher
             if watcher and (barrier := watcher.barrier([tree.root for tree in self.trees])):
                 await barrier
             stamps: StampCache = {}
             self._revise(stamps)
             trees = self.trees
             behind = {tree: task for tree in trees if tree.poll(stamps) and (task := tree.catch_up())}
-            self._late = await self._wait_for(trees, behind, deadline, wait) if behind else {}
+            if behind:
+                await self._wait_for(trees, behind, Limits(wait, patience, needs_baseline), started)
+            else:
+                self._late, self._too_slow = {}, {}
             return await self._assemble(trees, self._late)
         finally:
             self._syncs_waiting -= 1
 
     async def _wait_for(
-        self, trees: list[Tree], behind: dict[Tree, asyncio.Task[None]], deadline: float, wait: float
-    ) -> dict[Tree, float]:
-        """Returns the trees that are late."""
-        # A refresh that has already outlasted a whole wait is not waited for again.
-        hopeful = [task for tree, task in behind.items() if (tree.busy_since or deadline) > deadline - 2 * wait]
-        if hopeful:
-            await asyncio.wait(hopeful, timeout=max(deadline - self._loop.time(), 0))
-        return {tree: wait for tree in trees if tree.retired or (tree in behind and not behind[tree].done())}
+        self, trees: list[Tree], behind: dict[Tree, asyncio.Task[None]], limits: Limits, started: float
+    ) -> None:
+        await wait_for(behind, limits, started)
+        unfinished = {tree: task for tree, task in behind.items() if not task.done()}
+        self._late = {tree: limits.wait for tree in trees if tree.retired or tree in unfinished}
+        self._too_slow = {tree: problem for tree, problem in self._too_slow.items() if tree in unfinished}
+        for tree, task in unfinished.items():
+            task.add_done_callback(lambda _: self._on_refreshed())
+            if limits.patience and limits.is_hopeless(tree, self._loop.time()):
+                self._too_slow[tree] = _too_slow_problem(tree, limits.longest)
 
     @staticmethod
     def _confirmed(trees: list[Tree], late: dict[Tree, float]) -> list[Tree]:
@@ -140,7 +165,13 @@ class Workspace:
     async def _assemble(self, trees: list[Tree], late: dict[Tree, float]) -> list[Tree]:
         """Returns the confirmed trees."""
         confirmed = self._confirmed(trees, late)
-        source = self.project, self.layout, late, [(tree, tree.version) for tree in (*trees, *confirmed)]
+        source = (
+            self.configuration,
+            self.layout,
+            late,
+            len(self._too_slow),
+            [(tree, tree.version) for tree in (*trees, *confirmed)],
+        )
         if source == self._published_from:
             return confirmed
         async with self._lock:
@@ -148,7 +179,9 @@ class Workspace:
             await triggers.update(confirmed)
             self._gather_markers(confirmed)
             repos = [self._summary(tree, late.get(tree)) for tree in trees if tree.root != self.layout.plain_folder]
-            self.file.update(repos, self._state(repos, triggers))
+            self.notes, self.problems = self._notes(repos), self._problems()
+            self.all_confirmed = set(trees).issubset(confirmed)
+            self.file.update(repos, self._state(triggers))
             self._published_from = source
         return confirmed
 
@@ -167,28 +200,30 @@ class Workspace:
             self.animate = frozenset().union(*sets)
             self._sorted_animate = sorted(self.animate)
 
-    def _state(self, repos: list[Summary | Unknown], triggers: Triggers) -> dict[str, Any]:
-        project, git_note = self.project, None
-        if self.layout.checkouts:
+    def _notes(self, repos: list[Summary | Unknown]) -> Notes:
+        features, git_note = self.configuration.features, None
+        if features["git"] and self.layout.checkouts:
             git_note = notes.checkouts_note(repos, self.cwd)
-        elif repos and isinstance(repos[0], Summary):
+        elif features["git"] and repos and isinstance(repos[0], Summary):
             git_note = notes.repository_note(repos[0], self.cwd)
-        problems = [*project.problems, *filter(None, [self.layout.problem])]
+        return Notes(git_note, notes.animate_note(self._sorted_animate, self.cwd) if features["file_talk"] else None)
+
+    def _problems(self) -> list[str]:
+        problems = [*self._too_slow.values(), *filter(None, [self.layout.problem]), *self.configuration.problems]
         if len(problems) > _PROBLEMS_LISTED:
             problems[_PROBLEMS_LISTED:] = ["There are more problems. Run `pi-lookout reminders check`."]
+        return [safe_text(problem[:1000]) for problem in problems]
+
+    def _state(self, triggers: Triggers) -> dict[str, Any]:
+        configuration = self.configuration
         return {
             "folder": self.cwd,
-            "notes": {
-                "git": git_note if project.features["git"] else None,
-                "animate": notes.animate_note(self._sorted_animate, self.cwd)
-                if project.features["file_talk"]
-                else None,
-            },
-            "features_off": [feature for feature, on in project.features.items() if not on],
-            "rules": {"file": project.rules_file, "count": len(project.rules_by_id)},
+            "notes": self.notes._asdict(),
+            "features_off": [feature for feature, on in configuration.features.items() if not on],
+            "rules": {"file": configuration.rules_file, "count": len(configuration.rules_by_id)},
             "triggers": triggers.listed,
             "animate": {"files": self._sorted_animate[:_ANIMATE_LISTED], "count": len(self.animate)},
-            "problems": [safe_text(problem[:1000]) for problem in problems],
+            "problems": self.problems,
         }
 
     def detail(self) -> dict[str, Any]:

@@ -26,3 +26,10 @@ class Unknown(NamedTuple):
 
     root: str
     error: str
+
+
+class Notes(NamedTuple):
+    """The notes that are true of a workspace, whatever the conversation."""
+
+    git: str | None = None
+    animate: str | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ...state.protocol import ToolUse
 from ...state.rules.rules_file import Rule
-from ..project import Project
+from ..configuration import Configuration as Project
 from ..tasks import paced
 from .changes import TreeChanges
 from .edits import committed_edits, has_commit, uncommitted_edits

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from .contents import Fingerprint
+from .git.porcelain import ABSENT
 
 _SHORTEST_LOG = 10_000
 
@@ -13,6 +14,22 @@ class DirtyFile(NamedTuple):
     ctime_ns: int
     # Differs from the index too, and not through a conflict: git did not put this content there.
     unstaged: bool
+    # On disk. 0 if the file is absent.
+    mode: int = 0
+    size: int = 0
+    # 0 if it is not in HEAD.
+    head_mode: int = 0
+    # The size on disk that the index recorded while the file was as HEAD has it. -1 if that is not known.
+    head_size: int = -1
+    # What the index has, if that is not HEAD's blob.
+    staged_blob: str = ABSENT
+    staged_mode: int = 0
+    # For an untracked file: the highest folder above it that holds no tracked file, with a slash, else its own path.
+    untracked_row: str = ""
+
+
+# None for a file that is no longer dirty.
+Updates = dict[str, DirtyFile | None]
 
 
 class LogPosition(NamedTuple):
@@ -27,7 +44,7 @@ class DirtyFiles:
         self.files: dict[str, DirtyFile] = {}
         self.log: list[str] = []
 
-    def apply(self, updates: dict[str, DirtyFile | None]) -> None:
+    def apply(self, updates: Updates) -> None:
         if len(self.log) > max(_SHORTEST_LOG, 2 * len(self.files)):
             self.log = []
         for path, file in updates.items():

@@ -13,6 +13,7 @@ from ..watching.watcher import Release, Unwatchable, Watcher
 from .contents import Reader
 from .dirty_files import DirtyFile
 from .git.porcelain import ABSENT
+from .ignored_files import ignored_updates
 from .markers import marker_folders
 from .tree import Snapshot, Tree, Work
 
@@ -77,6 +78,7 @@ class PlainFolder(Tree):
             self._give_up_watching(reason)
             self._too_large, self.snapshot = True, None
             self.dirty.apply(dict.fromkeys(self.dirty.files))
+            self.ignored.apply(dict.fromkeys(self.ignored.files))
             self._new_version()
         except Unwatchable as reason:
             self._give_up_watching(reason)
@@ -97,16 +99,28 @@ class PlainFolder(Tree):
         if len(present | known.keys()) > 2 * MOST_ENTRIES:
             raise TooLarge(f"It is not a repository and has more than {MOST_ENTRIES} entries.")
         prefixes = tuple(top and top + "/" for top in tops)
-        reader, updates = Reader(), {}
+        reader, updates, ignored = Reader(), {}, set()
         async for path in paced(present | {path for path in known if prefixes and path.startswith(prefixes)}, 50):
             file, old = None, known.get(path)
-            if path in present and self._folders.is_open(parent_of(path)) and not self._is_ignored(path):
+            is_followed = path in present and self._folders.is_open(parent_of(path))
+            if is_followed and self._is_ignored(path):
+                ignored.add(path)
+            elif is_followed:
                 unchanged = old.fingerprint if old and path not in work.files else None
                 seen = reader.look(f"{self.root}/{path}", unchanged, self._refreshed_at)
                 if seen.fingerprint.content != ABSENT:
-                    file = DirtyFile(seen.fingerprint, ABSENT, seen.ctime_ns, True)
+                    row = "".join(path.partition("/")[:2])
+                    file = DirtyFile(
+                        seen.fingerprint, ABSENT, seen.ctime_ns, True, seen.mode, seen.size, untracked_row=row
+                    )
             if file != old:
                 updates[path] = file
+        doubtful = {path for path in self.ignored.files if path in work.files or path.startswith(prefixes)}
+        self.ignored.apply(
+            await ignored_updates(
+                self.root, self.ignored, ignored | doubtful, ignored.__contains__, self._ignored_folders
+            )
+        )
         markers = self.markers.files
         self.dirty.apply(updates)
         self.markers.rescan(found, tops)

@@ -12,6 +12,8 @@ from .tree import Tree
 class Pool:
     def __init__(self, watcher: Watcher | None) -> None:
         self.watcher = watcher
+        # Called when a tree's events have paused and been followed, and after its first look. Never during a refresh.
+        self.on_quiet: Callable[[Tree], None] = lambda tree: None
         self._trees: dict[Hashable, Tree] = {}
         self._keys: dict[Tree, Hashable] = {}
 
@@ -24,6 +26,7 @@ class Pool:
             tree = self._trees.get(key)
         if tree is None or not tree.in_place():
             tree = Repository(root, git, self.watcher, self) if git else PlainFolder(root, self.watcher)
+            tree.on_quiet = lambda quiet: self.on_quiet(quiet)
             self._trees[key], self._keys[tree] = tree, key
         tree.listeners.add(listener)
         return tree

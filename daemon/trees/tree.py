@@ -38,7 +38,7 @@ class Snapshot(NamedTuple):
 class Work:
     """What has happened since the last refresh began. Paths are relative to the root, which is ""."""
 
-    refs = index = operation = config = False
+    refs = index = operation = config = stashes = False
     # Nothing that is known of the files can be relied on.
     everything = False
 
@@ -50,6 +50,10 @@ class Work:
         # What, in the git folders, made `refs` true.
         self.ref_paths: set[str] = set()
         self.git_folders: set[tuple[str, str]] = set()
+
+    @property
+    def is_only_files(self) -> bool:
+        return bool(self.files) and not (self.everything or self.folders or self.refs or self.index or self.config)
 
 
 def _identity(root: str) -> tuple[int, int, int] | None:
@@ -70,6 +74,8 @@ class Tree:
         self.root = root
         self.snapshot: Snapshot | None = None
         self.dirty = DirtyFiles()
+        # Small ignored files beside tracked ones. Their changes make no new version.
+        self.ignored = DirtyFiles()
         self.markers = Markers(root)
         self.error: str | None = None
         self.version = 0
@@ -80,6 +86,11 @@ class Tree:
         self.busy_since: float | None = None
         self.event_count = 0
         self.listeners: set[Callable[[], None]] = set()
+        self.on_quiet: Callable[[Tree], None] = lambda tree: None
+        self.baseline_was_awaited = False
+        self._quiet_is_due = True
+        self._running: Work | None = None
+        self._full_seconds = self._partial_seconds = 0.0
         self._watcher = watcher
         self._watching = False
         self._watch_again_at = 0.0
@@ -102,6 +113,23 @@ class Tree:
     def follows(self, path: str) -> bool:
         """Whether a change to this file would show in `dirty`."""
         raise NotImplementedError
+
+    async def is_tracked(self, path: str) -> bool:
+        return False
+
+    @property
+    def is_settled(self) -> bool:
+        return self._work is None and self.busy_since is None and not self.error and self.snapshot is not None
+
+    @property
+    def looks_at_everything(self) -> bool:
+        """Whether the running or the next refresh does."""
+        return not self._watching or any(work and work.everything for work in (self._running, self._work))
+
+    @property
+    def expected_seconds(self) -> float:
+        """How long the last refresh of the kind that is due took."""
+        return self._full_seconds if self.looks_at_everything else self._partial_seconds
 
     @property
     def state_for_superproject(self) -> object:
@@ -140,9 +168,8 @@ class Tree:
         if stirring or (self._work and now < self._rest_until):
             self._timer = self._loop.call_later(_QUIET_PERIOD, self._on_quiet, self.event_count, since)
             return
-        self._timer = None
-        if self._work:
-            self.catch_up()
+        self._timer, self._quiet_is_due = None, True
+        self.catch_up()
 
     def changed(self, path: str, is_folder: bool) -> None:
         if ".git" in path:
@@ -203,27 +230,43 @@ class Tree:
         async with self._lock:
             self._queued = None
             work, self._work = self._work, None
-            if work is None or self.retired:
+            is_quiet, self._quiet_is_due = self._quiet_is_due, False
+            if self.retired:
                 return
-            started, self.busy_since = time.time_ns(), self._loop.time()
-            try:
-                await self._refresh(work)
-                self._refreshed_at = started - CLOCK_SLACK_NS
-            except Exception as error:
-                if not isinstance(error, LookoutError | OSError):
-                    log.exception("Refreshing {!r} failed", self.root)
+            version = self.version
+            if work:
+                await self._do(work)
+            if is_quiet and not self.retired:
+                try:
+                    self.on_quiet(self)
+                except Exception:
+                    log.exception("A quiet moment in {!r} failed", self.root)
+        if work and (self.version != version or not work.is_only_files):
+            self._notify()
+
+    async def _do(self, work: Work) -> None:
+        started, self.busy_since, self._running = time.time_ns(), self._loop.time(), work
+        try:
+            await self._refresh(work)
+            self._refreshed_at = started - CLOCK_SLACK_NS
+        except Exception as error:
+            if not isinstance(error, LookoutError | OSError):
+                log.exception("Refreshing {!r} failed", self.root)
+            self._stop_watching()
+            self._watch_again_at = 0.0
+            if self.error != str(error):
+                self._new_version()
+            self.error = str(error)
+        finally:
+            seconds = self._loop.time() - self.busy_since
+            if work.everything or self.error:
+                self._full_seconds = seconds
+                self._rest_until = self._loop.time() + seconds
+            else:
+                self._partial_seconds = seconds
+            self.busy_since = self._running = None
+            if self.retired:
                 self._stop_watching()
-                self._watch_again_at = 0.0
-                if self.error != str(error):
-                    self._new_version()
-                self.error = str(error)
-            finally:
-                if work.everything:
-                    self._rest_until = 2 * self._loop.time() - self.busy_since
-                self.busy_since = None
-                if self.retired:
-                    self._stop_watching()
-        self._notify()
 
     def _notify(self) -> None:
         for listener in list(self.listeners):

@@ -35,7 +35,7 @@ class Follower:
         self._replacements = b""
         self._rows = rows
         self._watcher = watcher
-        self._ignore = IgnoreCheck(git, tree.root)
+        self.ignore = IgnoreCheck(git, tree.root)
         self.index = Index(IndexFile(git, tree.root, config.dirs.own), hashlib.new(config.hash_name).digest_size)
         self.folders = FolderWatch(watcher, tree.root, tree, self._prunable)
         self._git_dirs: dict[str, GitDirWatch] = {}
@@ -50,14 +50,14 @@ class Follower:
             self._git_dirs[folder] = GitDirWatch(self._watcher, folder, self._tree, folder == dirs.own, on_gone)
 
     def close(self) -> None:
-        self._ignore.stop()
+        self.ignore.close()
         for folders in (self.folders, *(watch.folders for watch in self._git_dirs.values())):
             folders.close()
         if self._uncover:
             self._uncover()
 
     async def _prunable(self, folders: list[str]) -> set[str]:
-        ignored = await self._ignore.ignored(folders) or ()
+        ignored = await self.ignore.among(folders)
         return {
             path async for path in paced(ignored) if not (self._may_be_tracked(path) or self._has_rules_in_index(path))
         }
@@ -88,7 +88,7 @@ class Follower:
             await self._absorb_index(work, between_heads)
         self.note_rule_files(work, work.files | work.ask)
         if not work.folders.isdisjoint(work.ask) or any(folder in self.folders for folder in work.folders):
-            self._ignore.stop()
+            self.ignore.close()
         # About where a full status becomes cheaper than our own checks.
         work.everything |= "" in work.folders or len(work.files) > 1000 + self.index.count // 8
         await self._check_files(work, work.files, look)
@@ -114,6 +114,9 @@ class Follower:
             return
         async for path in paced(between_heads.keys() - changes.keys()):
             changes[path] = (entry := self.index.entry(path)), entry
+        if self.config.lists_all_untracked and any(None in change for change in changes.values()):
+            # No row shows that a folder has gained or lost its only tracked file.
+            self._rows.touched.update(self._rows.row_of_untracked)
         simple = {}
         if not (work.refs or self.config.finds_copies):
             simple = {path: change async for path, change in paced(changes.items()) if self._is_simple(path, *change)}
@@ -155,6 +158,8 @@ class Follower:
         self._undecided += walk.nested
         if work.everything:
             return
+        if known:
+            self._rows.forget_ignored_in(folder)
         tracked = self.index.entry(folder) or self.index.has_beneath(folder)
         if walk.files is None or walk.nested or tracked or (known and self._rows.has_untracked_in(folder)):
             work.ask.add(folder)
@@ -168,6 +173,7 @@ class Follower:
                 return
             if not self.folders.is_open(parent_of(path)):
                 continue  # The event of its folder covers it.
+            self._rows.set_ignored(path, False)
             if entry := self.index.entry(path):
                 seen = look(path)
                 # A write through one hard link sends no event for the others.
@@ -182,7 +188,7 @@ class Follower:
                 self._rows.remove_untracked(path)
             else:
                 untracked.append(path)
-        ignored = await self._ignore.ignored(untracked)
+        ignored = await self.ignore.ignored(untracked)
         if ignored is None:
             work.ask.update(untracked)
             return
@@ -190,6 +196,7 @@ class Follower:
             if self._has_rules_in_index(path):
                 work.ask.add(path)
             elif path in ignored:
+                self._rows.set_ignored(path, True)
                 self._rows.remove_untracked(path)
             else:
                 self._check_untracked(work, path, look(path))
@@ -204,6 +211,9 @@ class Follower:
             self._rows.add_untracked(path, path if top == path or self.config.lists_all_untracked else top + "/")
         else:
             self._rows.remove_untracked(path)
+
+    def knows_whether_tracked(self, path: str) -> bool:
+        return not self._in_sparse_folder(path)
 
     def _in_sparse_folder(self, path: str) -> bool:
         """A sparse index has one entry for a whole folder, and does not say which files in it are tracked."""

@@ -33,6 +33,9 @@ class GitDirWatch:
 
     def changed(self, path: str, is_folder: bool) -> None:
         top = path.partition("/")[0]
+        if path == "refs/stash.lock":
+            # Dropping an older stash changes only the reflog, which is not watched. The lock goes last.
+            self._tree.pending().stashes = True
         if path.endswith(".lock") or (not self._own and top in _PER_WORKTREE):
             return
         if is_folder and top in _WATCHED_FOLDERS:

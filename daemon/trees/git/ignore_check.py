@@ -23,12 +23,16 @@ class IgnoreCheck:
         self._root = root
         self._process: subprocess.Popen[bytes] | None = None
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """Git reads the rules once, so call this when they change."""
         _idle.pop(self, None)
         if self._process:
             end(self._process)
             self._process = None
+
+    async def among(self, paths: list[str]) -> set[str]:
+        """Those that are certainly ignored."""
+        return await self.ignored(paths) or set()
 
     async def ignored(self, paths: list[str]) -> set[str] | None:
         """Those of `paths` that the rules ignore, tracked or not. None if git refused one, as it does behind a link."""
@@ -44,7 +48,7 @@ class IgnoreCheck:
                 position += 1
             patterns = await self._ask(bytes(batch), position - first)
             if patterns is None:
-                self.stop()
+                self.close()
                 return None
             answers = zip(paths[first:position], patterns, strict=True)
             ignored.update(path for path, pattern in answers if pattern and not pattern.startswith(b"!"))
@@ -52,7 +56,7 @@ class IgnoreCheck:
                 await asyncio.sleep(0)
         _idle[self] = None
         if len(_idle) > _MOST_RUNNING:
-            next(iter(_idle)).stop()
+            next(iter(_idle)).close()
         return ignored
 
     async def _ask(self, batch: bytes, count: int) -> list[bytes] | None:

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from ...watching.folders import parent_of
 from ...watching.watcher import Unwatchable
 from .index_file import IndexFile
+from .tracked import Tracked
 
 GITLINK = 0o160000
 _BLOCK_ENTRIES = 16
@@ -51,7 +51,7 @@ class _Split(Exception):
     pass
 
 
-class Index:
+class Index(Tracked):
     def __init__(self, file: IndexFile, id_size: int) -> None:
         self._file = file
         self._flags_at = _STAT_SIZE + id_size
@@ -59,6 +59,7 @@ class Index:
         self._blocks: list[_Block] = []
         self._firsts: list[bytes] = []
         self._open_block: tuple[_Block | None, list[bytes], list[bytes]] = None, [], []
+        self._last_changes: Changes = {}
         self.count = 0
         self.mtime = 0
 
@@ -150,6 +151,7 @@ class Index:
                 self._record(changes, before, after)
         self._refuse_split(data, offset)
         self._blocks, self._firsts = blocks, [block.first for block in blocks]
+        self._last_changes = changes or {}
         return changes
 
     def _record(self, changes: Changes, before: list[_Raw], after: list[_Raw]) -> None:
@@ -187,12 +189,10 @@ class Index:
         found, header = self._seek(name)
         return self._decode(header) if found == name else None
 
-    def has_beneath(self, folder: str) -> bool:
-        prefix = os.fsencode(folder) + b"/"
-        return self._seek(prefix)[0].startswith(prefix)
+    def _first_name_from(self, name: bytes) -> bytes:
+        return self._seek(name)[0]
 
-    def widen(self, path: str) -> str:
-        """The highest folder above `path` with no entry beneath it, else `path`. Git reports that folder as one."""
-        while (parent := parent_of(path)) and not self.has_beneath(parent):
-            path = parent
-        return path
+    def size_on_disk(self, path: str, blob: str) -> int:
+        entries = self.entry(path), self._last_changes.get(path, (None, None))[0]
+        # Git stores 0 for a size that it does not trust.
+        return next((entry.size for entry in entries if entry and entry.blob == blob and entry.size), -1)

@@ -19,6 +19,9 @@ class Row(NamedTuple):
     unstaged: str
     head_mode: int
     head_blob: str
+    # What the index has, if a change is staged.
+    staged_mode: int = 0
+    staged_blob: str = ABSENT
     origin: str | None = None
     conflicted: bool = False
 
@@ -79,12 +82,14 @@ async def read_status(git: Git, root: str, *options: str) -> Status:
             key, _, headers[key] = record[2:].partition(" ")
         elif kind == "u":
             fields = record.split(" ", 10)
-            status.rows[fields[10]] = Row("U", "U", 0, _blob(fields[8]), conflicted=True)
+            status.rows[fields[10]] = Row("U", "U", int(fields[4], 8), _blob(fields[8]), conflicted=True)
         else:
             fields = record.split(" ", 8 if kind == "1" else 9)
             status.untracked_in_submodule |= fields[2][3] == "U"
             origin = next(records) if kind == "2" else None
-            status.rows[fields[-1]] = Row(fields[1][0], fields[1][1], int(fields[3], 8), _blob(fields[6]), origin)
+            staged, unstaged = fields[1]
+            in_index = (0, ABSENT) if staged == "." else (int(fields[4], 8), _blob(fields[7]))
+            status.rows[fields[-1]] = Row(staged, unstaged, int(fields[3], 8), _blob(fields[6]), *in_index, origin)
     status.head = _head(headers)
     return status
 

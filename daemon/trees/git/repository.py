@@ -1,6 +1,7 @@
 """One git repository's summary, kept equal to `git status` by the cheapest step that is certain to be right."""
 
 import asyncio
+import contextlib
 import heapq
 import os
 import time
@@ -8,14 +9,15 @@ from collections.abc import Callable
 from itertools import islice
 
 from ....state.git.runner import Git, GitError
-from ....state.markers import MARKER_FOLDER
 from ....state.records import Summary
 from ...git_process import run_git
 from ...stamps import StampCache
 from ...tasks import paced
-from ...watching.folders import lineage
+from ...watching.folders import lineage, parent_of
 from ...watching.watcher import Unwatchable, Watcher
 from ..contents import Look, Reader
+from ..dirty_files import Updates
+from ..ignored_files import ignored_updates
 from ..markers import marker_folders
 from ..tree import Snapshot, Tree, Work
 from .branch import follow_branch
@@ -23,14 +25,17 @@ from .commits import Commits
 from .config import Config, read_config
 from .dirty_updates import dirty_updates
 from .follower import Follower
+from .ignore_check import IgnoreCheck
+from .listing import Listing, read_listing
 from .operation import InProgress, read_operation
-from .porcelain import Diff, Head, Status
+from .porcelain import Diff, Head, Status, literal
 from .rows import Rows
 from .status_question import ask_status
 from .submodules import Repositories, Submodules
+from .tracked import Tracked
 
 _CONFLICTS_LISTED = 100
-_STASHES_REMEMBERED = 5
+_STASHES_REMEMBERED = 100
 
 
 def is_too_wide(folder: str, home: str) -> bool:
@@ -53,6 +58,7 @@ class Repository(Tree):
         self._submodules = Submodules(self, git, pool)
         self._rows = Rows()
         self._head = Head()
+        self._listing = Listing()
         self._follower: Follower | None = None
         self._in_progress = InProgress()
 
@@ -66,6 +72,15 @@ class Repository(Tree):
 
     def follows(self, path: str) -> bool:
         return path in self.dirty.files or bool(self._follower and self._follower.index.entry(path))
+
+    async def is_tracked(self, path: str) -> bool:
+        if self._follower and self.busy_since is None and self._follower.knows_whether_tracked(path):
+            return self._follower.index.entry(path) is not None
+        try:
+            listed = await run_git(self.git, self.root, "ls-files", "-z", *literal([path]))
+        except GitError:
+            return False
+        return os.fsencode(path) in listed.split(b"\0")
 
     def poll(self, stamps: StampCache) -> bool:
         if self.config and (self.config.unwatched_files if self._watching else self.config.files).changed(stamps):
@@ -119,6 +134,7 @@ class Repository(Tree):
         assert self.config and self._watcher
         self._follower = Follower(self, self.git, self.config, self._rows, self._watcher)
         self._follower.start(self._retire)
+        self._listing = Listing()
         self._watching, self.why_unwatched = True, None
         work.index = True
         work.folders.add("")
@@ -131,14 +147,28 @@ class Repository(Tree):
 
     async def _refresh_unwatched(self) -> set[str]:
         """Returns the marker folders."""
-        status, tracked = await asyncio.gather(
-            self._status(None, True, list_ignored=not self._too_wide),
-            run_git(self.git, self.root, "ls-files", "-z", "--", f"*{MARKER_FOLDER}/*"),
-        )
+        status, _ = await asyncio.gather(self._status(None, True, list_ignored=not self._too_wide), self._list_index())
         await self._rows.replace(status, None)
         self._head = status.head
         self._status_count += 1
-        return marker_folders([*os.fsdecode(tracked).split("\0"), *status.ignored, *self._rows.row_of_untracked])
+        return self._listing.marker_folders | marker_folders([*status.ignored, *self._rows.row_of_untracked])
+
+    async def _list_index(self) -> None:
+        assert self.config
+        if not self._listing.is_current:
+            self._listing = await read_listing(self.git, self.root, self.config.dirs.own)
+
+    async def _ignored_updates(self, tracked: Tracked) -> Updates:
+        def qualifies(path: str) -> bool:
+            return path in self._rows.ignored and ("/" not in path or tracked.has_beneath(parent_of(path)))
+
+        paths, self._rows.touched_ignored = self._rows.touched_ignored, set()
+        if not paths:
+            return {}
+        if self._follower:
+            return await ignored_updates(self.root, self.ignored, paths, qualifies, self._follower.ignore.among)
+        with contextlib.closing(IgnoreCheck(self.git, self.root)) as check:
+            return await ignored_updates(self.root, self.ignored, paths, qualifies, check.among)
 
     async def _refresh_watched(self, follower: Follower, work: Work, look: Callable[[str], Look]) -> set[str]:
         """Returns the marker folders that may have changed."""
@@ -176,7 +206,7 @@ class Repository(Tree):
         """Returns the paths that the answer has put in doubt."""
         assert self._watcher
         had_intended = self._rows.has_intended
-        status = await self._status(pathspecs, refs)
+        status = await self._status(pathspecs, refs, list_ignored=True)
         await self._rows.replace(status, pathspecs)
         self._status_count += 1
         old = self._head
@@ -222,13 +252,16 @@ class Repository(Tree):
         if moved:
             recent = await self.commits.reflog("HEAD", 16 * 1024)
             mark = next((entry.mark for entry in recent if entry.commit == head.commit), "")
+        if moved or work.stashes:
             stashes = tuple(
                 entry.commit for entry in islice(await self.commits.reflog("refs/stash"), _STASHES_REMEMBERED)
             )
         if moved or work.operation:
             own = self.config.dirs.own
             self._in_progress = await read_operation(self.git, self.root, own, self.config.reftable, head.branch)
-        updates = await dirty_updates(self.dirty.files, rows, work, look)
+        tracked = self._follower.index if self._follower else self._listing
+        updates = await dirty_updates(self.dirty.files, rows, tracked, work, look)
+        ignored = await self._ignored_updates(tracked)
 
         count = len(rows.tracked) + (len(rows.untracked) if self.config.counts_untracked else 0)
         conflicts = tuple(heapq.nsmallest(_CONFLICTS_LISTED, rows.conflicts)) if rows.conflicts else ()
@@ -237,6 +270,7 @@ class Repository(Tree):
         )
         snapshot, markers = Snapshot(summary, mark, stashes), self.markers.files
         self.dirty.apply(updates)
+        self.ignored.apply(ignored)
         self.markers.rescan(found_markers, work.folders)
         if updates or snapshot != old or self.error or markers is not self.markers.files:
             self.snapshot, self.error = snapshot, None

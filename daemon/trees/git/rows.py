@@ -22,6 +22,9 @@ class Rows:
         self._intended: set[str] = set()
         # Paths whose row has changed since the caller last emptied this.
         self.touched: set[str] = set()
+        # The files that a rule ignores one by one, and those of them to look at again.
+        self.ignored: set[str] = set()
+        self.touched_ignored: set[str] = set()
 
     def _set(self, path: str, row: Row | None) -> None:
         old = self.tracked.get(path)
@@ -80,7 +83,7 @@ class Rows:
             if in_head == ((new.mode, new.blob) if new else _NOT_THERE):
                 plan[path] = Row(".", ".", *in_head)
             elif new and (in_head == _NOT_THERE or stat.S_ISREG(in_head[0])):
-                plan[path] = Row("A" if in_head == _NOT_THERE else "M", ".", *in_head)
+                plan[path] = Row("A" if in_head == _NOT_THERE else "M", ".", *in_head, new.mode, new.blob)
         deletion_remains = not self.renamed_from.keys() <= plan.keys() or any(
             row.staged in "DRC" and path not in plan for path, row in self.tracked.items()
         )
@@ -107,6 +110,15 @@ class Rows:
                 del self.untracked[row]
             self.touched.add(file)
 
+    def set_ignored(self, file: str, ignored: bool) -> None:
+        if ignored or file in self.ignored:
+            (self.ignored.add if ignored else self.ignored.remove)(file)
+            self.touched_ignored.add(file)
+
+    def forget_ignored_in(self, folder: str) -> None:
+        for file in [file for file in self.ignored if file.startswith(folder + "/")]:
+            self.set_ignored(file, False)
+
     def has_untracked_in(self, folder: str) -> bool:
         prefix = folder + "/"
         return any(file.startswith(prefix) for file in self.row_of_untracked)
@@ -130,6 +142,11 @@ class Rows:
     async def replace(self, status: Status, pathspecs: list[str] | None) -> None:
         """Takes git's word for everything under `pathspecs`, or for the whole tree."""
         prefixes = ("",) if pathspecs is None else tuple(path + "/" for path in pathspecs)
+        outdated = {path async for path in paced(self.ignored, 2000) if f"{path}/".startswith(prefixes)}
+        reported = {path for path in status.ignored if not path.endswith("/")}
+        self.ignored -= outdated
+        self.ignored |= reported
+        self.touched_ignored |= outdated | reported
         async for path in paced(list(self.tracked), 2000):
             if path not in status.rows and f"{path}/".startswith(prefixes):
                 self._set(path, None)
@@ -143,6 +160,8 @@ class Rows:
                     self.remove_untracked(file)
                 if not files:
                     self.untracked.pop(name, None)
+        # A folder may have gained or lost its only tracked file, though the rows stay.
+        self.touched.update(file for files in status.untracked.values() for file in files)
         pairs = ((file, name) for name, files in status.untracked.items() for file in files)
         async for file, name in paced(pairs, 1000):
             self.add_untracked(file, name)

@@ -22,7 +22,7 @@ async def ask_status(
     options = ["--ahead-behind" if count_ahead else "--no-ahead-behind"]
     if pathspecs is not None:
         options += literal(pathspecs or [".git"])  # .git matches nothing.
-    ignored = ["--ignored=matching"] if list_ignored else []
+    ignored = ["--ignored=matching"] if list_ignored and untracked != "no" else []
     status = await read_status(git, root, f"--untracked-files={untracked}", *ignored, *options)
     if status.untracked_in_submodule and not config.counts_untracked and untracked != "no":
         # Our asking for untracked files has made a submodule dirty that is clean to the user.

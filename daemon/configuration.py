@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -16,9 +17,12 @@ from ..state.rules.rules_file import Rule, RuleSet, RulesLocation, load_rules, l
 from ..state.settings import Settings, load_settings, pattern_spec
 from .stamps import StampCache, Stamps
 
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
-class Project:
-    def __init__(self, cwd: str, folder: str, agent_dir: str, trusted: bool, previous: "Project | None") -> None:
+
+class Configuration:
+    def __init__(self, cwd: str, folder: str, agent_dir: str, trusted: bool, previous: "Configuration | None") -> None:
         read_at = time.time_ns()
         self.folder = folder
         self.problems: list[str] = []
@@ -29,11 +33,9 @@ class Project:
             self.problems.append(str(error))
         settings = self._settings.for_folder(cwd)
         self.features = settings.features
-        self._quiet = None
-        try:
-            self._quiet = pattern_spec(settings.quiet, "quiet") if settings.quiet else None
-        except LookoutError as error:
-            self.problems.append(str(error))
+        self.timeline = self._settings.timeline
+        self._quiet = self._compile(settings.quiet, "quiet")
+        self._excluded = self._compile(self.timeline.exclude, "timeline.exclude", "No file is kept until it is mended.")
 
         location = locate_rules(cwd, agent_dir, trusted)
         self.rules_file = location.file
@@ -41,6 +43,17 @@ class Project:
         self.rules_by_id = {rule.id: rule for rule in self.rules.rules}
         self.has_rules_for_any_change = any(rule.on == "any" for rule in self.rules.rules)
         self._files = Stamps([paths.settings_file(), location.file, *location.depends_on], read_at)
+
+    def _compile(self, patterns: list[str], key: str, consequence: str = "") -> "GitIgnoreSpec | None":
+        try:
+            return pattern_spec(patterns, key) if patterns else None
+        except LookoutError as error:
+            self.problems.append(f"{str(error).rstrip('.')}. {consequence}" if consequence else str(error))
+            return None
+
+    def is_excluded(self, path: str) -> bool:
+        """From the timeline. `path` is relative to its tree. A broken pattern might have meant any file."""
+        return self._excluded.match_file(path) if self._excluded is not None else bool(self.timeline.exclude)
 
     def changed(self, stamps: StampCache) -> bool:
         return self._files.changed(stamps)
