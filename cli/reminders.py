@@ -58,7 +58,7 @@ def _summary(file: str, rules: RuleSet) -> str:
 
 def _print_rules(rules: Iterable[Rule]) -> None:
     for rule in rules:
-        options = ["on: any"] * (rule.on == "any") + ([f"until: {rule.until}"] if rule.until else [])
+        options = ["on: any"] * (rule.on == "any") + ([f"until: {' or '.join(rule.until)}"] if rule.until else [])
         print("  " + safe_line(rule.glob + (f"  ({', '.join(options)})" if options else "")))
         print("    " + safe_text(rule.reminder).replace("\n", "\n    "))
 

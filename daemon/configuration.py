@@ -13,7 +13,7 @@ from ..state.base.errors import LookoutError
 from ..state.base.files import read_user_file, replace_file
 from ..state.base.text import safe_line
 from ..state.notes import shown_path
-from ..state.rules.rules_file import Rule, RuleSet, RulesLocation, load_rules, locate_rules
+from ..state.rules.rules_file import RuleSet, RulesLocation, decode_rules, load_rules, locate_rules
 from ..state.settings import Settings, load_settings, pattern_spec
 from .stamps import StampCache, Stamps
 
@@ -69,7 +69,7 @@ class Configuration:
             last_good = os.path.join(paths.state_dir("rules"), sha256(os.fsencode(location.file)).hexdigest()[:24])
             stored = read_user_file(last_good, 1 << 26)
             if rules.unreadable:
-                kept = msgspec.json.decode(stored or b"[]", type=list[Rule])
+                kept = decode_rules(stored or b"[]")
                 if kept:
                     self.problems[-1] += " The rules from before stay in force."
                 return RuleSet(location.project, kept)

@@ -49,8 +49,9 @@ class Reminders:
 
     def close_met(self, commands: list[ToolUse]) -> None:
         for rule_id in list(self._memory.tables["open"]):
-            until = self._rules[rule_id].until if rule_id in self._rules else None
-            if not until or any(self._meets(command, until, self._last_changes.get(rule_id)) for command in commands):
+            until = self._rules[rule_id].until if rule_id in self._rules else ()
+            change = self._last_changes.get(rule_id)
+            if not until or any(self._meets(command, one, change) for command in commands for one in until):
                 self._memory.set("open", rule_id, None)
                 self._memory.set("fired", rule_id, None)
 
@@ -84,7 +85,7 @@ class Reminders:
 
     def _text(self, rule: Rule) -> str:
         still_open = rule.until and rule.id in self._memory.tables["open"]
-        ending = f"\nThis stays open until you run `{safe_line(rule.until or '')}`." if still_open else ""
+        ending = f"\nThis stays open until you run `{safe_line('` or `'.join(rule.until))}`." if still_open else ""
         return safe_text(rule.reminder) + ending
 
     def send_back(self) -> str:
@@ -95,7 +96,7 @@ class Reminders:
             if rule.until and not entry["sent_back"]:
                 self._memory.set("open", rule_id, entry | {"sent_back": True})
                 paragraphs.append(
-                    f"Before you finish: you have not run `{safe_line(rule.until)}` since "
+                    f"Before you finish: you have not run `{safe_line('` or `'.join(rule.until))}` since "
                     f"{self._files(entry['files'])} last changed.\n{safe_text(rule.reminder)}"
                 )
         return "\n\n".join(paragraphs)

@@ -10,14 +10,17 @@ import msgspec
 
 from ..base.errors import LookoutError
 from ..base.json_file import JsonFile, read_json_file
+from ..base.keys import unknown_keys
 from .globs.glob_set import GlobSet
 from .globs.syntax import parse_glob
 from .location import RulesLocation, locate_rules
+from .shell.pasted import as_typed
 from .shell.runs import names_a_command
 
-__all__ = ["Rule", "RuleSet", "RulesLocation", "load_rules", "locate_rules"]
+__all__ = ["Rule", "RuleSet", "RulesLocation", "decode_rules", "load_rules", "locate_rules"]
 
 MAX_RULES = 5000
+MAX_ALTERNATIVES = 20
 MAX_LENGTHS = {"reminder": 20_000, "until": 1000}
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -26,7 +29,8 @@ class Rule(msgspec.Struct, frozen=True, dict=True):
     glob: str
     reminder: str
     on: Literal["own", "any"] = "own"
-    until: str | None = None
+    until: tuple[str, ...] = ()
+    """Alternatives: any one of them closes the reminder."""
 
     @cached_property
     def id(self) -> str:
@@ -68,6 +72,11 @@ def load_rules(location: RulesLocation) -> RuleSet:
     return RuleSet(location.project, problems=[missing] if location.required_by else [])
 
 
+def decode_rules(stored: bytes) -> list[Rule]:
+    """Rules that were stored as JSON. They are read as a rules file is, so every form of `until` loads."""
+    return [_read_rule(item) for item in msgspec.json.decode(stored, type=list)]
+
+
 def _read_rules(project: str, file: JsonFile) -> RuleSet:
     items = file.value()
     if not isinstance(items, list):
@@ -90,17 +99,25 @@ def _read_rules(project: str, file: JsonFile) -> RuleSet:
 def _read_rule(item: Any) -> Rule:
     if not isinstance(item, dict):
         raise LookoutError('a rule must be an object with "glob" and "reminder"')
-    fields = {key: _read_text(key, item[key]) for key in Rule.__struct_fields__ if item.get(key) is not None}
+    fields = {key: _read_text(key, item[key]) for key in ("glob", "reminder", "on") if item.get(key) is not None}
     if fields.get("on", "own") not in ("own", "any"):
         raise LookoutError('"on" must be "own" or "any"')
     for key in ("glob", "reminder"):
         if key not in fields:
             raise LookoutError(f'"{key}" is missing')
-    rule = msgspec.convert(fields, Rule)
+    rule = msgspec.convert(fields | {"until": _read_until(item.get("until"))}, Rule)
     parse_glob(rule.glob)
-    if rule.until and not names_a_command(rule.until):
-        raise LookoutError('"until" must be a command, such as "npm test"')
     return rule
+
+
+def _read_until(value: Any) -> tuple[str, ...]:
+    given = [] if value is None else value if isinstance(value, list) else [value]
+    if len(given) > MAX_ALTERNATIVES:
+        raise LookoutError(f'"until" has more than the limit of {MAX_ALTERNATIVES} alternatives')
+    commands = [as_typed(_read_text("until", one)) if isinstance(one, str) else "" for one in given]
+    if not all(map(names_a_command, commands)):
+        raise LookoutError('"until" must be a command, such as "npm test", or a list of commands')
+    return tuple(dict.fromkeys(commands))
 
 
 def _read_text(key: str, value: Any) -> str:
@@ -116,15 +133,8 @@ def _read_text(key: str, value: Any) -> str:
 def _hints(item: Any) -> Iterator[str]:
     if not isinstance(item, dict):
         return
-    for key in item:
-        if key not in Rule.__struct_fields__ and (meant := _likely_key(key, item)):
-            yield f'"{key}" is ignored. Did you mean "{meant}"?'
+    for key in unknown_keys(item, Rule.__struct_fields__):
+        if key.meant:
+            yield f'"{key.name}" is ignored. Did you mean "{key.meant}"?'
     if isinstance(glob := item.get("glob"), str) and glob.endswith("/"):
         yield f'a glob that ends with / names no file. For all that is in a folder, write "{glob}**".'
-
-
-def _likely_key(key: str, item: dict[str, Any]) -> str | None:
-    from difflib import get_close_matches
-
-    unused = [field for field in Rule.__struct_fields__ if field not in item]
-    return next(iter(get_close_matches(key.strip().lower(), unused, n=1, cutoff=0.7)), None)

@@ -43,7 +43,7 @@ def name_file(folder, name):
 def test_rules_match_in_the_order_of_the_file(load, project):
     loaded = load([{"glob": "**/*.py", "reminder": " Test\n", "on": "any", "until": "pytest"}, GOOD | {"glob": "a.*"}])
     assert loaded.matching(f"{project}/a.py") == [
-        Rule("**/*.py", "Test", "any", "pytest"),
+        Rule("**/*.py", "Test", "any", ("pytest",)),
         Rule("a.*", GOOD["reminder"]),
     ]
     assert loaded.matching(f"{project}/b.js") == loaded.problems == []
@@ -53,7 +53,7 @@ def test_a_rule_is_its_glob_and_text(load):
     loaded = load([GOOD, GOOD, GOOD | {"glob": "*"}, GOOD | {"reminder": "Other"}])
     assert len({rule.id for rule in loaded.rules}) == len(loaded.rules) == 3
     assert not loaded.problems
-    assert Rule(**GOOD, on="any", until="make").id == loaded.rules[0].id
+    assert Rule(**GOOD, on="any", until=("make",)).id == loaded.rules[0].id
 
 
 def test_a_stored_set_works_again(load, project):
