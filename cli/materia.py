@@ -97,7 +97,7 @@ def _act(options: argparse.Namespace, front: "Front", config: str | None) -> int
         front.result(loading.SCHEMA_FILE.read_text(encoding="utf-8").rstrip())
         return 0
     resolved = loading.load_loadout(os.getcwd(), config)
-    root = resolved.project.root
+    root = resolved.site.root
     if resolved.ignored and options.action in ("grid", "run"):
         front.warn(f"{resolved.file}: materia does not use {capped_list(resolved.ignored)}.")
     if options.action == "grid":

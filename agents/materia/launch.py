@@ -18,15 +18,15 @@ from .cast.ownership import first_ownership
 from .cast.records import WHOLE_REQUEST, CastState, Task
 from .cast.roles import check_models
 from .cast.snapshots import Snapshots
-from .cast.vcs import Repository, open_repository
+from .cast.vcs import Checkpointer, open_checkpointer
 from .cast.walk import walk
 from .loadout.graph import commands_of, reachable
 from .loadout.loading import BUNDLED, Resolved, parse_loadout
 from .loadout.schema import END, AgentNode, Loadout
 from .loadout.trust import approval_file, require_trust
 from .presence import TreeLock, pulsing
-from .project import Project, find_project
 from .report import grid
+from .site import Site, find_site
 
 _CONFIG = "config.resolved.json"
 
@@ -42,55 +42,55 @@ class Options(NamedTuple):
 
 
 def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
-    project, loadout = resolved.project, _with_options(resolved.loadout, options)
-    _require_enabled(project)
-    with TreeLock(project.root) as lock:
+    site, loadout = resolved.site, _with_options(resolved.loadout, options)
+    _require_enabled(site)
+    with TreeLock(site.root) as lock:
         if resolved.origin == "project":
-            require_trust(commands_of(loadout), resolved.file, project.folder, options.trust, options.audience)
+            require_trust(commands_of(loadout), resolved.file, site.folder, options.trust, options.audience)
         try:
-            check_models(loadout, options.parent, project.cwd)
+            check_models(loadout, options.parent, site.cwd)
         except LookoutError as error:
             raise LookoutError(f"{resolved.file}: {error}") from error
         artifacts = Artifacts.create(resolved.artifact_dir)
         lock.name_holder(artifacts.id)
-        repository = _repository(project, loadout)
+        checkpointer = _checkpointer(site, loadout)
         try:
-            snapshots = Snapshots(project, artifacts.path("snapshots"))
-            ownership = first_ownership(snapshots, repository)
+            snapshots = Snapshots(site, artifacts.path("snapshots"))
+            ownership = first_ownership(snapshots, checkpointer)
         except BaseException:
             shutil.rmtree(artifacts.folder)
             raise
-        is_inside = is_within(artifacts.folder, project.root)
-        cwd = os.path.relpath(project.cwd, artifacts.folder) if is_inside else project.cwd
+        is_inside = is_within(artifacts.folder, site.root)
+        cwd = os.path.relpath(site.cwd, artifacts.folder) if is_inside else site.cwd
         whole = Task(WHOLE_REQUEST, WHOLE_REQUEST, request)
         state = CastState(
             request, resolved.source, cwd, loadout.pipeline.entry, whole, ownership, resolved.loadout.budget
         )
         artifacts.log("cast_start", request=request, source=resolved.source)
-        _run(Cast(loadout, project, artifacts, state, snapshots, repository, options.parent, options.audience))
+        _run(Cast(loadout, site, artifacts, state, snapshots, checkpointer, options.parent, options.audience))
     return artifacts
 
 
 def resume_cast(resolved: Resolved, id: str | None, options: Options) -> Artifacts:
-    _require_enabled(resolved.project)
-    with TreeLock(resolved.project.root) as lock:
+    _require_enabled(resolved.site)
+    with TreeLock(resolved.site.root) as lock:
         artifacts = find_cast(resolved.artifact_dir, id) if id else _latest_unfinished(resolved)
         lock.name_holder(artifacts.id)
         state = artifacts.load()
-        project = _project_of(artifacts, state)
+        site = _site_of(artifacts, state)
         if state.is_over:
             raise LookoutError(f"The cast {artifacts.id} has run to its end. There is nothing to resume.")
-        if project.root != resolved.project.root:
-            raise LookoutError(f"The cast {artifacts.id} belongs to {project.root}. Resume it from there.")
+        if site.root != resolved.site.root:
+            raise LookoutError(f"The cast {artifacts.id} belongs to {site.root}. Resume it from there.")
         file = os.path.join(artifacts.folder, _CONFIG)
-        saved = _saved_loadout(file, project, state)
+        saved = _saved_loadout(file, site, state)
         loadout = _with_options(_with_edits(saved, resolved, state), options)
         if not approval_file(artifacts.folder, commands_of(loadout)).exists():
-            require_trust(commands_of(loadout), file, project.folder, options.trust, options.audience)
+            require_trust(commands_of(loadout), file, site.folder, options.trust, options.audience)
         state.warned &= loadout.budget == saved.budget
         state.status, state.problem = "running", ""
-        snapshots, repository = Snapshots(project, artifacts.path("snapshots")), _repository(project, loadout)
-        cast = Cast(loadout, project, artifacts, state, snapshots, repository, options.parent, options.audience)
+        snapshots, checkpointer = Snapshots(site, artifacts.path("snapshots")), _checkpointer(site, loadout)
+        cast = Cast(loadout, site, artifacts, state, snapshots, checkpointer, options.parent, options.audience)
         cast.catch_up()
         artifacts.log("cast_resume", node=state.node)
         _run(cast)
@@ -113,25 +113,25 @@ def _run(cast: Cast) -> None:
         shutil.rmtree(artifacts.path("snapshots"), ignore_errors=True)
 
 
-def _require_enabled(project: Project) -> None:
-    if not load_settings().for_folder(project.cwd).features["materia"]:
+def _require_enabled(site: Site) -> None:
+    if not load_settings().for_folder(site.cwd).features["materia"]:
         raise LookoutError(f"materia is turned off for this folder in {settings_file()}.")
 
 
-def _repository(project: Project, loadout: Loadout) -> Repository | None:
+def _checkpointer(site: Site, loadout: Loadout) -> Checkpointer | None:
     roles = {node.role for node in reachable(loadout).values() if isinstance(node, AgentNode)}
-    return open_repository(project, prefer_git="gitMaintainer" in roles)
+    return open_checkpointer(site, prefer_git="gitMaintainer" in roles)
 
 
-def _project_of(artifacts: Artifacts, state: CastState) -> Project:
-    return find_project(os.path.join(artifacts.folder, state.cwd))
+def _site_of(artifacts: Artifacts, state: CastState) -> Site:
+    return find_site(os.path.join(artifacts.folder, state.cwd))
 
 
 def _latest_unfinished(resolved: Resolved) -> Artifacts:
     for artifacts in reversed(all_casts(resolved.artifact_dir)):
         if artifacts.has_state:
             state = artifacts.load()
-            if _project_of(artifacts, state).root != resolved.project.root:
+            if _site_of(artifacts, state).root != resolved.site.root:
                 continue
             if not state.is_over:
                 return artifacts
@@ -139,10 +139,10 @@ def _latest_unfinished(resolved: Resolved) -> Artifacts:
     raise LookoutError(f"There is no cast to resume in {resolved.artifact_dir}.")
 
 
-def _saved_loadout(file: str, project: Project, state: CastState) -> Loadout:
+def _saved_loadout(file: str, site: Site, state: CastState) -> Loadout:
     if (content := read_user_file(file)) is None:
         raise LookoutError(f"{file} is missing, so the cast cannot be resumed.")
-    loadout, _ = parse_loadout(content, file, project)
+    loadout, _ = parse_loadout(content, file, site)
     if not {state.node, state.first_task_node} <= {END, *reachable(loadout)}:
         raise LookoutError(f"{file} no longer has the node at which the cast stopped, {state.node}.")
     return loadout

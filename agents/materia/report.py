@@ -73,7 +73,7 @@ def _row(artifacts: Artifacts, root: str) -> list[str]:
 
 
 def cast_list(resolved: Resolved) -> str:
-    rows = [_row(artifacts, resolved.project.root) for artifacts in all_casts(resolved.artifact_dir)]
+    rows = [_row(artifacts, resolved.site.root) for artifacts in all_casts(resolved.artifact_dir)]
     return "\n".join(line[2:] for line in _columns(rows)) or f"No casts in {safe_line(resolved.artifact_dir)}."
 
 

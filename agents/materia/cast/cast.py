@@ -12,14 +12,14 @@ from ..audience import Audience
 from ..loadout.graph import duty_of, reachable
 from ..loadout.schema import Loadout
 from ..presence import last_pulse
-from ..project import Project
+from ..site import Site
 from .artifacts import Artifacts
 from .briefs import LONGEST_DIFF
 from .budget import Treasurer, spending
 from .ownership import Registrar
 from .records import CastState, Reach, Status, file_name
-from .snapshots import Snapshot, Snapshots
-from .vcs import Repository
+from .snapshots import Snapshots, TreeVersion
+from .vcs import Checkpointer
 
 
 class Stop(LookoutError):
@@ -34,18 +34,18 @@ class Cast:
     def __init__(
         self,
         loadout: Loadout,
-        project: Project,
+        site: Site,
         artifacts: Artifacts,
         state: CastState,
         snapshots: Snapshots,
-        repository: Repository | None,
+        checkpointer: Checkpointer | None,
         parent: Parent,
         audience: Audience,
     ) -> None:
-        self.loadout, self.project, self.artifacts, self.state = loadout, project, artifacts, state
-        self.snapshots, self.repository, self.parent, self.audience = snapshots, repository, parent, audience
+        self.loadout, self.site, self.artifacts, self.state = loadout, site, artifacts, state
+        self.snapshots, self.checkpointer, self.parent, self.audience = snapshots, checkpointer, parent, audience
         self.treasurer = Treasurer(loadout.budget, state, artifacts, audience)
-        self.registrar = Registrar(state.ownership, project.root, snapshots, repository)
+        self.registrar = Registrar(state.ownership, site.root, snapshots, checkpointer)
         self._suffixes = _file_suffixes(loadout)
 
     @property
@@ -108,7 +108,7 @@ class Cast:
         self.registrar.forget_committed()
 
     @property
-    def task_base(self) -> Snapshot:
+    def task_base(self) -> TreeVersion:
         ownership, task = self.state.ownership, self.state.task
         return ownership.start if task is self.state.whole else task.base or ownership.latest
 
@@ -116,7 +116,7 @@ class Cast:
         ownership = self.state.ownership
         return self.snapshots.changed(self.task_base, ownership.latest) & ownership.ours
 
-    def diff_for_model(self, base: Snapshot, paths: set[str], artifact: str) -> str:
+    def diff_for_model(self, base: TreeVersion, paths: set[str], artifact: str) -> str:
         diff = self.snapshots.diff(base, self.state.ownership.latest, paths)
         file = self.artifacts.write(artifact, diff)
         if len(diff) <= LONGEST_DIFF:

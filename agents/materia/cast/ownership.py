@@ -7,12 +7,14 @@ from ....state.base.paths import ancestors
 from ....state.markers import MARKER_FOLDER, marker_of
 from .records import Ownership
 from .snapshots import Snapshots
-from .vcs import Repository
+from .vcs import Checkpointer
 
 
-def first_ownership(snapshots: Snapshots, repository: Repository | None) -> Ownership:
+def first_ownership(snapshots: Snapshots, checkpointer: Checkpointer | None) -> Ownership:
     start = snapshots.take()
-    return Ownership(start, start, set(), repository.uncommitted() if repository else set(), set(snapshots.ignored()))
+    return Ownership(
+        start, start, set(), checkpointer.uncommitted() if checkpointer else set(), set(snapshots.ignored())
+    )
 
 
 def _changed_at(file: str) -> float:
@@ -27,8 +29,8 @@ def _folders_above(path: str) -> list[str]:
 class Registrar:
     """Keeps an Ownership record true as steps come and go."""
 
-    def __init__(self, record: Ownership, root: str, snapshots: Snapshots, repository: Repository | None) -> None:
-        self._record, self._root, self._snapshots, self._repository = record, root, snapshots, repository
+    def __init__(self, record: Ownership, root: str, snapshots: Snapshots, checkpointer: Checkpointer | None) -> None:
+        self._record, self._root, self._snapshots, self._checkpointer = record, root, snapshots, checkpointer
 
     def _new_changes(self) -> set[str]:
         now = self._snapshots.take()
@@ -42,8 +44,8 @@ class Registrar:
 
     def forget_committed(self) -> None:
         """What the user has since committed or undone is no longer theirs to protect."""
-        if self._repository and self._record.theirs:
-            self._record.theirs &= self._repository.uncommitted()
+        if self._checkpointer and self._record.theirs:
+            self._record.theirs &= self._checkpointer.uncommitted()
 
     def sort_changes(self, killed_at: float = math.inf) -> None:
         """After tools or a command of the cast have run: what changed within their reach is the cast's."""
@@ -60,11 +62,11 @@ class Registrar:
     def divide(self) -> tuple[set[str], set[str]]:
         """The cast's uncommitted paths: those that are its alone, and those to leave for the user."""
         record = self._record
-        assert self._repository
+        assert self._checkpointer
         mixed = record.theirs | record.ignored_at_start
         # Naming a file that was once a folder would name the user's files in it too.
         mixed_folders = {folder for path in record.theirs for folder in _folders_above(path)}
-        paths = record.ours & self._repository.uncommitted()
+        paths = record.ours & self._checkpointer.uncommitted()
         shared = {
             path
             for path in paths

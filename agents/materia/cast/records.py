@@ -10,7 +10,7 @@ import msgspec
 
 from ..loadout.schema import END, Budget
 from .answers import PlannedTask
-from .snapshots import Snapshot
+from .snapshots import TreeVersion
 
 WHOLE_REQUEST = "request"
 Status = Literal["running", "completed", "failed", "cancelled", "over budget", "interrupted"]
@@ -34,7 +34,7 @@ class Task(Record):
     nodes_in_attempt: list[str] = []
     # By node. A resume after the attempts ran out counts afresh.
     runs: dict[str, int] = {}
-    base: Snapshot | None = None
+    base: TreeVersion | None = None
     # The latest account of each node that worked on it.
     accounts: dict[str, str] = {}
     # Why the latest check failed; None if it passed.
@@ -44,8 +44,8 @@ class Task(Record):
 class Ownership(Record):
     """Who changed which path."""
 
-    start: Snapshot
-    latest: Snapshot
+    start: TreeVersion
+    latest: TreeVersion
     ours: set[str] = set()
     theirs: set[str] = set()
     ignored_at_start: set[str] = set()

@@ -70,12 +70,12 @@ class RoleRun:
             raise self._over_budget()
         job = Job(
             parent=self._parent,
-            cwd=cast.project.cwd,
+            cwd=cast.site.cwd,
             task=brief,
             instructions=self._role.system_prompt or "",
             tools=_TOOLS[self._tools],
             session=cast.session_file,
-            environment=shell_environment(cast.project.root) if self.can_write else {},
+            environment=shell_environment(cast.site.root) if self.can_write else {},
         )
         self._counted = Usage()
         try:

@@ -14,7 +14,7 @@ import msgspec
 
 from ....state.base.errors import LookoutError
 from ....state.git.runner import Git
-from ..project import Project
+from ..site import Site
 
 LARGEST_STORED_FILE = 8 * 1024 * 1024
 MOST_NEW_FILES = 100_000
@@ -22,7 +22,7 @@ _OPTIONS = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "c
 _TIMEOUT = 600.0
 
 
-class Snapshot(msgspec.Struct):
+class TreeVersion(msgspec.Struct):
     tree: str
     # Size and time of the untracked files that are too large or cannot be read, and the nested repositories.
     unstored: dict[str, str] = {}
@@ -37,13 +37,13 @@ def join_paths(paths: Iterable[str]) -> bytes:
 
 
 class Snapshots:
-    def __init__(self, project: Project, store: str) -> None:
-        self._project = project
+    def __init__(self, site: Site, store: str) -> None:
+        self._site = site
         self._store = store
         self._index = os.path.join(store, "index")
         self._own = Git()
-        self._own.environment |= {"GIT_INDEX_FILE": self._index, "GIT_WORK_TREE": project.root}
-        if project.has_git:
+        self._own.environment |= {"GIT_INDEX_FILE": self._index, "GIT_WORK_TREE": site.root}
+        if site.has_git:
             self._own.environment["GIT_OBJECT_DIRECTORY"] = os.path.join(store, "objects")
         else:
             self._own.environment["GIT_DIR"] = store
@@ -54,7 +54,7 @@ class Snapshots:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(f"{self._index}.lock")  # Left by a kill; the cast's own lock keeps others out.
         os.makedirs(os.path.join(self._store, "objects", "info"), exist_ok=True)
-        if not self._project.has_git:
+        if not self._site.has_git:
             Git().run(self._store, "init", "--quiet", "--bare", "--template=")
             return
         with open(os.path.join(self._store, "objects", "info", "alternates"), "wb") as alternates:
@@ -65,19 +65,19 @@ class Snapshots:
                 shutil.copy2(self._git_path("index"), self._index)
 
     def _git_path(self, name: str) -> str:
-        output = Git().run(self._project.root, "rev-parse", "--git-path", name)
-        return os.path.join(self._project.root, os.fsdecode(output[:-1]))
+        output = Git().run(self._site.root, "rev-parse", "--git-path", name)
+        return os.path.join(self._site.root, os.fsdecode(output[:-1]))
 
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return self._own.run(self._project.root, *_OPTIONS, *arguments, stdin=stdin, timeout=_TIMEOUT)
+        return self._own.run(self._site.root, *_OPTIONS, *arguments, stdin=stdin, timeout=_TIMEOUT)
 
-    def take(self) -> Snapshot:
+    def take(self) -> TreeVersion:
         listing = ("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard", "--exclude=/.jj")
         rows = split_paths(self._git(*listing))
         new = [row[2:] for row in rows if row[0] == "?"]
         if len(new) > MOST_NEW_FILES:
             raise LookoutError(
-                f"{self._project.root} has more than {MOST_NEW_FILES:,} files that git neither tracks nor ignores. "
+                f"{self._site.root} has more than {MOST_NEW_FILES:,} files that git neither tracks nor ignores. "
                 "Add the generated ones to .gitignore."
             )
         unstored = {path: mark for path in new if (mark := self._mark_if_unstored(path))}
@@ -86,11 +86,11 @@ class Snapshots:
         self._update(list(dict.fromkeys(paths)))
         if paths or not self._latest_tree:
             self._latest_tree = self._git("write-tree", "--missing-ok").decode().strip()
-        return Snapshot(self._latest_tree, unstored)
+        return TreeVersion(self._latest_tree, unstored)
 
     def _update(self, paths: list[str]) -> None:
         # update-index refuses a path whose folder has become a link.
-        root = self._project.root
+        root = self._site.root
         folders = {os.path.dirname(os.path.join(root, path)) for path in paths}
         links = {folder for folder in folders if os.path.realpath(folder) != folder}
         gone = {path for path in paths if os.path.dirname(os.path.join(root, path)) in links}
@@ -102,7 +102,7 @@ class Snapshots:
     def _mark_if_unstored(self, path: str) -> str | None:
         if path.endswith("/"):
             return "repository"
-        file = os.path.join(self._project.root, path)
+        file = os.path.join(self._site.root, path)
         with contextlib.suppress(FileNotFoundError):
             info = os.lstat(file)
             if stat.S_ISREG(info.st_mode) and (info.st_size > LARGEST_STORED_FILE or not os.access(file, os.R_OK)):
@@ -117,18 +117,18 @@ class Snapshots:
         parents = {path[: path.rfind("/", 0, -1) + 1] for path in listed}
         return [path for path in listed if path not in parents]
 
-    def changed(self, old: Snapshot, new: Snapshot) -> set[str]:
+    def changed(self, old: TreeVersion, new: TreeVersion) -> set[str]:
         paths = {path for path, _ in old.unstored.items() ^ new.unstored.items()}
         if old.tree != new.tree:
             paths.update(split_paths(self._git("diff-tree", "-r", "-z", "--name-only", old.tree, new.tree)))
         return paths
 
-    def diff(self, old: Snapshot, new: Snapshot, paths: set[str]) -> str:
+    def diff(self, old: TreeVersion, new: TreeVersion, paths: set[str]) -> str:
         """The patch between two snapshots, for `paths` only."""
         if not paths:
             return ""
         if others := self.changed(old, new) - paths:
-            new = Snapshot(self._reverted(new.tree, old.tree, others), new.unstored)
+            new = TreeVersion(self._reverted(new.tree, old.tree, others), new.unstored)
         patch = self._git("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", old.tree, new.tree)
         unstored = sorted(paths & (old.unstored.keys() | new.unstored.keys()))
         return patch.decode(errors="replace") + "".join(f"Changed, but not shown: {path}\n" for path in unstored)

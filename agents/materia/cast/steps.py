@@ -52,7 +52,7 @@ def _command(cast: Cast, node: CommandNode) -> Result:
     cast.show_progress(node.command)
     # A check can run for minutes while the user works on, and what it leaves behind is not the cast's work.
     with cast.writing("own" if node.edges else "any"):
-        status, report = run_command(node, cast.project.folder)
+        status, report = run_command(node, cast.site.folder)
     cast.artifacts.write(cast.task_file("command", "log"), report)
     cast.artifacts.log("command", node=cast.state.node, command=node.command, status=status)
     if status == 0:
@@ -62,7 +62,7 @@ def _command(cast: Cast, node: CommandNode) -> Result:
 
 def _checkpoint(cast: Cast, node: AgentNode) -> Result:
     state = cast.state
-    if not cast.repository:
+    if not cast.checkpointer:
         cast.remark("No checkpoint: this folder is not in a git or jj repository.")
         return Result()
     paths, shared = _divide(cast)
@@ -76,7 +76,7 @@ def _checkpoint(cast: Cast, node: AgentNode) -> Result:
     if paths and state.message is not None:
         cast.show_progress(f"committing {counted(len(paths), 'file')}")
         with cast.writing("own"):  # Hooks may format the files.
-            commit = cast.repository.commit(paths, cast.artifacts.write("maintenance/final.md", state.message))
+            commit = cast.checkpointer.commit(paths, cast.artifacts.write("maintenance/final.md", state.message))
         state.commits.append(commit)
         cast.artifacts.log("checkpoint", commit=commit, paths=sorted(paths), left=sorted(shared))
         cast.remark(f"Checkpoint {commit[:8]}: {state.message.splitlines()[0]} ({counted(len(paths), 'file')})")
@@ -88,13 +88,13 @@ def _checkpoint(cast: Cast, node: AgentNode) -> Result:
 
 
 def _remark_on_rest(cast: Cast, committed: set[str], shared: set[str]) -> None:
-    assert cast.repository
+    assert cast.checkpointer
     ownership = cast.state.ownership
     rest = cast.snapshots.changed(ownership.start, ownership.latest) - committed - shared
     reasons = {
         "Left uncommitted for you, since both you and the cast changed them": shared,
         # A hook may have changed them again, and git passes over a folder that has become a link.
-        "Given to the checkpoint, but still uncommitted": committed & cast.repository.uncommitted(),
+        "Given to the checkpoint, but still uncommitted": committed & cast.checkpointer.uncommitted(),
         "Not in the checkpoint, since the cast is not known to have changed them": rest - ownership.ours,
         "Not in the checkpoint, since they are ignored, untrackable or already committed": rest & ownership.ours,
     }

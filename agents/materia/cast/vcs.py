@@ -8,11 +8,11 @@ from typing import Protocol
 
 from ....state.base.errors import LookoutError
 from ....state.git.runner import Git
-from ..project import Project
+from ..site import Site
 from .snapshots import join_paths, split_paths
 
 
-class Repository(Protocol):
+class Checkpointer(Protocol):
     def uncommitted(self) -> set[str]: ...
 
     def commit(self, paths: set[str], message_file: str) -> str:
@@ -41,7 +41,7 @@ def _run(command: Sequence[str | bytes], root: str, stdin: bytes = b"", index: s
     return output
 
 
-class GitRepository:
+class GitCheckpointer:
     def __init__(self, root: str, index: str | None = None) -> None:
         self._root, self._index = root, index
 
@@ -69,7 +69,7 @@ class GitRepository:
         committed = split_paths(self._git("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "HEAD"))
         if swept_in := ({row[3:] for row in status} - paths).intersection(committed):
             with tempfile.TemporaryDirectory() as folder:
-                GitRepository(self._root, os.path.join(folder, "index"))._amend_without(sorted(swept_in))
+                GitCheckpointer(self._root, os.path.join(folder, "index"))._amend_without(sorted(swept_in))
         return self._git("rev-parse", "HEAD").decode().strip()
 
     def _amend_without(self, paths: list[str]) -> None:
@@ -86,7 +86,7 @@ class GitRepository:
         self._git(*arguments, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=pathspecs)
 
 
-class JjRepository:
+class JjCheckpointer:
     def __init__(self, root: str) -> None:
         self._root = root
 
@@ -112,7 +112,7 @@ class JjRepository:
         return self._show("@-", "commit_id").decode()
 
 
-def open_repository(project: Project, prefer_git: bool = False) -> Repository | None:
-    if project.vcs == "git" or (prefer_git and project.has_git):
-        return GitRepository(project.root)
-    return JjRepository(project.root) if project.vcs else None
+def open_checkpointer(site: Site, prefer_git: bool = False) -> Checkpointer | None:
+    if site.vcs == "git" or (prefer_git and site.has_git):
+        return GitCheckpointer(site.root)
+    return JjCheckpointer(site.root) if site.vcs else None

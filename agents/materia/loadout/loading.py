@@ -12,7 +12,7 @@ import msgspec
 from ....state.base.errors import LookoutError
 from ....state.base.files import read_user_file
 from ....state.base.json_file import syntax_cause
-from ..project import Project, find_project
+from ..site import Site, find_site
 from .graph import BadKey, assign_duties_by_place, check_graph
 from .schema import Loadout, Node, Role
 from .unknown_keys import drop_comments, is_comment, unknown_keys
@@ -28,7 +28,7 @@ class Resolved(NamedTuple):
     loadout: Loadout
     origin: Origin
     file: str
-    project: Project
+    site: Site
     # The keys that materia does not use.
     ignored: list[str]
 
@@ -38,36 +38,36 @@ class Resolved(NamedTuple):
 
     @property
     def artifact_dir(self) -> str:
-        return os.path.realpath(os.path.join(self.project.folder, os.path.expanduser(self.loadout.artifact_dir)))
+        return os.path.realpath(os.path.join(self.site.folder, os.path.expanduser(self.loadout.artifact_dir)))
 
 
 def load_loadout(folder: str, config: str | None = None) -> Resolved:
     """The loadout that a cast started in `folder` would use. Raises LookoutError with the file, key and cause."""
-    project = find_project(folder)
-    origin, file = _choose(project, config)
+    site = find_site(folder)
+    origin, file = _choose(site, config)
     content = b"{}" if origin == "bundled" else read_user_file(file)
     if content is None:
         raise LookoutError(f"{file}, named by {origin}, does not exist.")
-    loadout, ignored = parse_loadout(content, file, project)
-    return Resolved(loadout, origin, file, project, ignored)
+    loadout, ignored = parse_loadout(content, file, site)
+    return Resolved(loadout, origin, file, site, ignored)
 
 
-def _choose(project: Project, config: str | None) -> tuple[Origin, str]:
+def _choose(site: Site, config: str | None) -> tuple[Origin, str]:
     if named := config or os.environ.get("MATERIA_CONFIG"):
-        file = os.path.abspath(os.path.join(project.cwd, os.path.expanduser(named)))
+        file = os.path.abspath(os.path.join(site.cwd, os.path.expanduser(named)))
         return "--materia-config" if config else "MATERIA_CONFIG", file
-    file = os.path.join(project.folder, PROJECT_FILE)
+    file = os.path.join(site.folder, PROJECT_FILE)
     return ("project", file) if os.path.lexists(file) else ("bundled", str(_HERE / "default.json"))
 
 
-def parse_loadout(content: bytes, file: str, project: Project) -> tuple[Loadout, list[str]]:
+def parse_loadout(content: bytes, file: str, site: Site) -> tuple[Loadout, list[str]]:
     """Also returns the keys that it passed over."""
     try:
         own = json.loads(content, object_pairs_hook=_without_repeats)
         drop_comments(own)
         _check_types(own)
         ignored = unknown_keys(own)
-        loadout = msgspec.convert(_merge(_bundled(project), own), Loadout)
+        loadout = msgspec.convert(_merge(_bundled(site), own), Loadout)
         _check_roles(loadout)
         check_graph(loadout)
         assign_duties_by_place(loadout)
@@ -107,11 +107,11 @@ def _check_type(value: Any, kind: Any, key: str) -> None:
         raise BadKey((key + place.rstrip("`")).lstrip(".") or "the top level", f"{cause}.") from error
 
 
-def _bundled(project: Project) -> dict[str, Any]:
+def _bundled(site: Site) -> dict[str, Any]:
     bundled = json.loads((_HERE / "default.json").read_bytes())
     for name, role in bundled["roles"].items():
         role["systemPrompt"] = (_HERE / "prompts" / f"{name}.md").read_text(encoding="utf-8")
-    if project.vcs == "jj":
+    if site.vcs == "jj":
         bundled["pipeline"]["nodes"]["maintainer"]["role"] = "jjMaintainer"
     return bundled
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ...state.base.paths import ancestors, project_folder
 
 
-class Project(NamedTuple):
+class Site(NamedTuple):
     cwd: str
     folder: str  # Holds .pi/pi-materia.json and, by default, the artifacts.
     root: str  # The top of the working tree; `folder` when there is no repository.
@@ -21,7 +21,7 @@ class Project(NamedTuple):
         return "git" if self.has_git else None
 
 
-def find_project(cwd: str) -> Project:
+def find_site(cwd: str) -> Site:
     cwd = os.path.realpath(cwd)
     folder = project_folder(cwd)
     # Pi's own ~/.pi does not make everything under the home folder one project.
@@ -30,5 +30,5 @@ def find_project(cwd: str) -> Project:
     for root in ancestors(cwd):
         has_git, has_jj = (os.path.exists(os.path.join(root, name)) for name in (".git", ".jj"))
         if has_git or has_jj:
-            return Project(cwd, folder, root, has_git, has_jj)
-    return Project(cwd, folder, folder, False, False)
+            return Site(cwd, folder, root, has_git, has_jj)
+    return Site(cwd, folder, folder, False, False)
