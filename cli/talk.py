@@ -10,7 +10,6 @@ from ..state.base.text import safe_line
 
 if TYPE_CHECKING:
     from ..agents.child.pi import Progress
-    from ..agents.talk.call import Reply
 
 
 class _FromPi(argparse.Action):
@@ -64,20 +63,9 @@ def run(options: argparse.Namespace) -> int:
 
 def _run_for_pi(_: argparse.Namespace) -> NoReturn:
     gc.disable()  # Imports make no garbage worth looking for.
-    from ..agents.child.front import PiFront
-    from ..agents.talk.call import Message, talk
+    from ..agents.talk.tool import serve_tool_call
 
     gc.freeze()
     gc.enable()
-    front = PiFront()
-
-    def emit_reply(reply: "Reply", final: bool = False) -> None:
-        front.emit("reply", final=final, reply=reply, text=reply.text(), usage=reply.usage.to_pi())
-
-    def emit_progress(progress: "Progress") -> None:
-        front.emit("progress", kind=progress.kind, text=progress.text)
-
-    message = front.request(Message)
-    reply = talk(message, front.cwd, front.parent, emit_progress, emit_reply, may_request=lambda: front.ask("request"))
-    emit_reply(reply, final=True)
+    serve_tool_call()
     os._exit(0)  # All is written, and Pi would wait while the interpreter takes itself apart.

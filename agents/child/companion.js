@@ -20,7 +20,7 @@ async function connectToRunner() {
   socket.on("data", (chunk) => {
     const lines = (received + chunk).split("\n");
     received = lines.pop();
-    for (const line of lines) waiting.shift()(JSON.parse(line));
+    for (const line of lines) waiting.shift()?.(JSON.parse(line));
     if (!waiting.length) socket.unref();
   });
   socket.on("error", () => {}).on("close", endGroup);
@@ -36,13 +36,27 @@ async function connectToRunner() {
   return { tell, ask };
 }
 
+/** Pi has no call that sets a key above the stored ones, so its --api-key is a stand-in that the provider swaps. */
+function useApiKey(pi, { model, modelRegistry }, key) {
+  const provider = modelRegistry.getProvider(model.provider);
+  const method = provider.auth.apiKey;
+  const resolve = (input) => method.resolve({ ...input, credential: { type: "api_key", key } });
+  pi.registerProvider({ ...provider, auth: { ...provider.auth, apiKey: { ...method, resolve } } });
+}
+
 export default async function childPi(pi) {
   const runner = await connectToRunner();
-  const { instructions, tools } = await runner.ask("lookout_hello");
+  const { instructions, tools, apiKey } = await runner.ask("lookout_hello");
   const report = (usage, call) => void (usage && runner.tell({ type: "lookout_usage", usage, call }));
   const awaitLeave = async () => void (await runner.ask("lookout_request"));
-  // For file-talk-call.ts, whose maintainer spends from the same budget.
-  globalThis[Symbol.for("pi-lookout.runner")] = { report, mayRequest: () => runner.ask("lookout_tool_request") };
+  // The Runner of engine.ts.
+  globalThis[Symbol.for("pi-lookout.runner")] = {
+    report,
+    mayRequest: () => runner.ask("lookout_tool_request"),
+    ask: (question) => runner.ask("lookout_question", { question }),
+  };
+
+  if (apiKey) pi.on("session_start", (_event, ctx) => useApiKey(pi, ctx, apiKey));
 
   // Not --append-system-prompt, which displaces the user's APPEND_SYSTEM.md.
   pi.on("before_agent_start", ({ systemPromptOptions: options }) => {

@@ -6,11 +6,13 @@ import os
 import queue
 import signal
 import threading
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
 
 from ...state.base.errors import LookoutError
+from ...state.base.text import safe_text
 from .interrupts import interrupt_on_signals, uninterrupted
 from .pi import Parent
 
@@ -55,6 +57,18 @@ class PiFront:
         with uninterrupted(), contextlib.suppress(ConnectionError):
             while line:
                 line = line[os.write(1, line) :]
+
+    @contextlib.contextmanager
+    def reporting_errors(self) -> Iterator[None]:
+        """An expected failure reaches Pi as an event that is safe to show, and the exit status is 1."""
+        try:
+            yield
+        except (LookoutError, OSError) as error:
+            self.emit("error", text=safe_text(str(error)))
+            raise SystemExit(1) from error
+        except KeyboardInterrupt:
+            self.emit("error", text="Cancelled.")
+            raise SystemExit(1) from None
 
     def ask(self, type: str, **fields: Any) -> Any:
         """Emits an event and waits for what the extension passes to `answer`."""

@@ -13,6 +13,8 @@ from .process import ChildProcess, end_commands_of
 from .usage import Usage
 
 _COMPANION = os.path.join(os.path.dirname(os.path.abspath(__file__)), "companion.js")
+# Any user can read a command line. This takes the key's place there, and companion.js puts the real one in.
+_STAND_IN_KEY = "from-the-parent-pi"
 
 Ending = Literal["done", "failed", "stopped", "timeout", "cancelled"]
 
@@ -68,17 +70,18 @@ def run_child(
     job: Job,
     on_progress: Callable[[Progress], object] = lambda _: None,
     on_usage: Callable[[Usage], bool | None] = lambda _: None,
-    on_tool_result: Callable[[dict[str, Any]], object] = lambda _: None,
+    on_question: Callable[[dict[str, Any]], object] = lambda _: None,
     before_request: Callable[[], bool | None] = lambda: None,
     before_tool: Callable[[str], object] = lambda _: None,
+    on_start: Callable[[], object] = lambda: None,
 ) -> Outcome:
     """Returns when the child and its process group have ended. A failure is an Outcome, with the usage so far.
 
     `on_usage` gets the usage of each response, compaction and tool result. The child makes no request until it has
     returned. If it returns False the child makes no more, and ends as "stopped" unless that response was its last.
     A KeyboardInterrupt (see interrupts.py), also in a callback, ends it as "cancelled"; `on_usage` is not called
-    after a child has been ended, but `Outcome.usage` counts everything. `on_tool_result` gets the result of each tool
-    call that succeeded, as Pi gives it.
+    after a child has been ended, but `Outcome.usage` counts everything. `on_question` answers what one of the job's
+    extensions asks. `on_start` runs while Pi is starting.
 
     The child waits for `before_request`, when none of its tools is running, and ends as "stopped" if that returns
     False. It also waits for `before_tool`, which gets the name of each tool that is about to run.
@@ -93,7 +96,7 @@ def run_child(
         except OSError as error:
             remedy = " Install Pi, or add its folder to the PATH." if error.filename == "pi" else ""
             return Outcome("failed", f"Pi could not be started: {error}.{remedy}")
-        return _Run(job, child, on_progress, on_usage, on_tool_result, before_request, before_tool).follow()
+        return _Run(job, child, on_progress, on_usage, on_question, before_request, before_tool).follow(on_start)
 
 
 def _command(job: Job) -> list[str]:
@@ -106,7 +109,7 @@ def _command(job: Job) -> list[str]:
     for flag, value in (("--provider", parent.provider), ("--model", parent.model), ("--thinking", parent.thinking)):
         command += [flag, value] if value else []
     if parent.api_key:
-        command += ["--api-key", parent.api_key]
+        command += ["--api-key", _STAND_IN_KEY]
     if parent.trusted is not None:
         command.append("--approve" if parent.trusted else "--no-approve")
     return command
@@ -155,12 +158,12 @@ class _Run:
         child: ChildProcess,
         on_progress: Callable[[Progress], object],
         on_usage: Callable[[Usage], bool | None],
-        on_tool_result: Callable[[dict[str, Any]], object],
+        on_question: Callable[[dict[str, Any]], object],
         before_request: Callable[[], bool | None],
         before_tool: Callable[[str], object],
     ) -> None:
         self.job, self.child = job, child
-        self.on_progress, self.on_usage, self.on_tool_result = on_progress, on_usage, on_tool_result
+        self.on_progress, self.on_usage, self.on_question = on_progress, on_usage, on_question
         self.before_request, self.before_tool = before_request, before_tool
         self.outcome = Outcome()
         self.usage_of_calls: dict[str, Usage] = {}
@@ -170,8 +173,9 @@ class _Run:
         self.unhandled: list[dict[str, Any]] = []
         self.waited = 0.0
 
-    def follow(self) -> Outcome:
+    def follow(self, on_start: Callable[[], object]) -> Outcome:
         try:
+            on_start()
             self._read_to_end()
         except KeyboardInterrupt:
             self._end("cancelled", "The run was cancelled.")
@@ -208,7 +212,10 @@ class _Run:
             case {"type": "session", "id": session_id}:
                 self.session_id = session_id
             case {"type": "lookout_hello"}:
-                self.child.answer({"instructions": self.job.instructions, "tools": list(self.job.tools)})
+                job = self.job
+                self.child.answer({"instructions": job.instructions, "tools": job.tools, "apiKey": job.parent.api_key})
+            case {"type": "lookout_question", "question": question}:
+                self.child.answer(self.on_question(question))
             case {"type": "lookout_request" | "lookout_tool" | "lookout_tool_request"} if self.outcome.failure:
                 pass
             case {"type": "lookout_tool", "tool": tool}:
@@ -226,8 +233,6 @@ class _Run:
                 self._count(Usage.from_pi(used))
             case {"type": "message_end", "message": {"role": "assistant"} as response}:
                 self.response = response
-            case {"type": "tool_execution_end", "isError": False, "result": dict(result)}:
-                self.on_tool_result(result)
             case _ if not self.outcome.failure and (progress := _progress(event)):
                 self.on_progress(progress)
 

@@ -13,13 +13,15 @@ from ...state.base.text import safe_line, safe_text
 from ..child.interrupts import uninterrupted
 from ..child.pi import Job, Outcome, Parent, Progress, run_child
 from ..child.usage import Usage
-from .diff import capped_diff
+from .changes import additions, changed_lines, is_ignored, prepare_diffs, shown_diff
+from .confinement import Confinement, FileCall
 from .marker import AnimateFile, find_animate, require_feature
 from .threads import FILE_LIMIT, Threads
 
 TIMEOUT = 30 * 60.0
 _TOOLS = ("read", "edit", "write", "grep", "find", "ls")
 _LONGEST_ANSWER = 30_000
+_LONGEST_ADDITION = 2_000
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _CONFINEMENT = os.path.normpath(os.path.join(_HERE, "../../hooks/pi/extension/maintainer.ts"))
 
@@ -37,6 +39,8 @@ class Reply(msgspec.Struct, kw_only=True):
     thread: str
     answer: str = ""
     failure: str | None = None
+    # What the maintainer added to its marker.
+    noted: str = ""
     # A sentence on what happened to the file, which `diff` follows.
     change: str
     diff: str
@@ -44,7 +48,9 @@ class Reply(msgspec.Struct, kw_only=True):
 
     def text(self) -> str:
         failure = self.failure and f"The call failed. {self.failure}\nThe thread can be continued."
-        return "\n\n".join(filter(None, [self.thread, failure, self.answer, f"{self.change}\n{self.diff}".strip()]))
+        noted = self.noted and f"The maintainer added to its marker:\n{self.noted}"
+        change = f"{self.change}\n{self.diff}".strip()
+        return "\n\n".join(filter(None, [self.thread, failure, self.answer, noted, change]))
 
 
 def talk(
@@ -72,10 +78,10 @@ def talk(
         threads.require(thread)
     _read(target)  # So that an unreadable file or marker is refused before anything is created.
     with threads.turn(lambda: on_progress(Progress("notice", "waiting for another call on this file"))):
-        call = _Call(message, target, threads, thread, on_progress, on_interim)
+        call = _Call(message, target, threads, thread, on_interim)
         on_interim(call.interim)
         job = call.job(cwd, parent, timeout)
-        outcome = run_child(job, call.on_progress, call.on_usage, call.on_tool_result, may_request)
+        outcome = run_child(job, on_progress, call.on_usage, call.on_file_call, may_request, on_start=prepare_diffs)
         with uninterrupted():
             return call.finish(outcome)
 
@@ -93,16 +99,20 @@ class _Call:
         target: AnimateFile,
         threads: Threads,
         thread: str,
-        show: Callable[[Progress], object],
         report: Callable[[Reply], object],
     ) -> None:
         self.message, self.target, self.threads = message, target, threads
-        self.show, self.report = show, report
+        self.report = report
         self.before, self.marker_before = _read(target)
         self.thread = thread or threads.start()
+        self.confinement = Confinement(target)
+        self.is_private = is_ignored(target.file)
+        if self.is_private:
+            threads.forget_copies()
         self.last_seen = threads.last_seen(self.thread)
         if self.last_seen is None:
-            threads.mark_seen(self.thread, self.before or b"")
+            self._mark_seen(self.before)
+        self.noted: list[str] = []
         # The file as the maintainer has left it. People may change it during the call as well.
         self.left = self.before
         self.began_writing = False
@@ -123,7 +133,7 @@ class _Call:
             tools=_TOOLS,
             session=self.threads.transcript(self.thread),
             extensions=[_CONFINEMENT],
-            environment={"PI_LOOKOUT_MAINTAINS": self.target.file, "PI_LOOKOUT_MARKER": self.target.marker},
+            environment={"PI_LOOKOUT_MAINTAINS": self.target.file},
             timeout=timeout,
         )
 
@@ -131,23 +141,32 @@ class _Call:
         parts = [f"Thread: {self.thread}\nDate: {time.strftime('%Y-%m-%d')}"]
         if self.before is None:
             parts.append("Your file does not exist at present.")
-        if self.last_seen is not None and (diff := capped_diff(self.last_seen, self.before or b"")):
+        if self.last_seen is not None and (diff := shown_diff(self.last_seen, self.before)):
             parts.append(f"Your file has changed since you last saw it:\n{diff}")
         return "\n\n".join([*parts, f"Request: {self.message.request}", f"Reason: {self.message.reason}"])
-
-    def on_progress(self, progress: Progress) -> None:
-        self.began_writing |= progress.kind == "tool" and progress.text.startswith(("edit", "write"))
-        self.show(progress)
 
     def on_usage(self, usage: Usage) -> None:
         self.interim.usage += usage
         self.report(self.interim)
 
-    def on_tool_result(self, result: dict[str, Any]) -> None:
-        if (result.get("details") or {}).get("wroteMaintainedFile"):
-            self.left = read_user_file(self.target.file, FILE_LIMIT)
+    def on_file_call(self, report: dict[str, Any]) -> str | None:
+        """Returns why a tool that is about to run is blocked."""
+        call = msgspec.convert(report, FileCall)
+        if call.failed is None:
+            refusal = self.confinement.refusal(call)
+            self.began_writing |= refusal is None and call.path == self.target.file
+            return refusal
+        seen = self.confinement.seen
+        earlier = seen.get(call.path)
+        self.confinement.note_result(call)
+        if call.tool != "read" and not call.failed and call.path in seen:
+            if call.path == self.target.file:
+                self.left = seen[call.path]
+            else:
+                self.noted += additions(earlier, seen[call.path])
             self.interim = self._reply(self.left, self.interim.usage)
             self.report(self.interim)
+        return None
 
     def finish(self, outcome: Outcome) -> Reply:
         reply, failures = self.interim, [outcome.failure]
@@ -173,7 +192,11 @@ class _Call:
             entry = {"Request": self.message.request, "Reason": self.message.reason, "Thread": self.thread}
             self.target.add_history(entry | ({"Unfinished": outcome.failure} if outcome.failure else {}))
         if not outcome.failure:
-            self.threads.mark_seen(self.thread, self.left or b"")
+            self._mark_seen(self.left)
+
+    def _mark_seen(self, content: bytes | None) -> None:
+        if not self.is_private:
+            self.threads.mark_seen(self.thread, content or b"")
 
     def _reply(self, after: bytes | None, usage: Usage) -> Reply:
         name = safe_line(os.path.basename(self.target.file))
@@ -185,4 +208,8 @@ class _Call:
             change = (
                 f"{name} {verb}" + ("" if after == self.left else f" during the call{others} by someone else") + ":"
             )
-        return Reply(thread=self.thread, change=change, diff=capped_diff(self.before or b"", after or b""), usage=usage)
+        diff = (changed_lines if self.is_private else shown_diff)(self.before, after)
+        noted = "\n".join(f"> {line}" for line in self.noted)
+        if len(noted) > _LONGEST_ADDITION:
+            noted = f"{noted[:_LONGEST_ADDITION]} [...]"
+        return Reply(thread=self.thread, noted=safe_text(noted), change=change, diff=diff, usage=usage)

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 
@@ -61,6 +62,9 @@ class Threads:
         """A continued thread remembers the file as that thread left it, and a new one as the latest did."""
         copy = next(filter(os.path.exists, self._copies(thread)), None)
         return None if copy is None else read_user_file(copy, FILE_LIMIT)
+
+    def forget_copies(self) -> None:
+        shutil.rmtree(os.path.join(self._folder, ".seen"), ignore_errors=True)
 
     def mark_seen(self, thread: str, content: bytes) -> None:
         for copy in self._copies(thread):

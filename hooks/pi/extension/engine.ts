@@ -2,7 +2,8 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { stripVTControlCharacters } from "node:util";
+import type { ExtensionContext, UsageRecord } from "@earendil-works/pi-coding-agent";
 import type { Lookout } from "./lookout.ts";
 
 export interface EngineCall<Event> {
@@ -17,8 +18,19 @@ export interface EngineCall<Event> {
 export interface EngineExit {
   /** Null if it was killed or never started. */
   status: number | null;
-  /** The end of its stderr, or else how it ended. Unescaped. */
+  /** Its own report of a failure; after a crash, the end of its stderr or how it ended. */
   problem: string;
+}
+
+/** What agents/child/companion.js offers when this Pi is itself a child, such as a cast's builder. */
+interface Runner {
+  report(total: UsageRecord["usage"], call: string): void;
+  mayRequest(): Promise<boolean>;
+  ask(question: object): Promise<string | null>;
+}
+
+export function childRunner(): Runner | undefined {
+  return Reflect.get(globalThis, Symbol.for("pi-lookout.runner"));
 }
 
 function piProgram(): string[] {
@@ -39,62 +51,75 @@ function extensionFlags(): string[] {
 }
 
 /** Pi ties --api-key to the provider that it started with. Another provider must never be sent it. */
-function apiKey({ model, modelRegistry }: ExtensionContext): string | undefined {
-  const flag = process.argv.lastIndexOf("--api-key");
-  if (flag < 0 || !model || modelRegistry.getProviderAuthStatus(model.provider).source !== "runtime") return undefined;
-  return process.argv[flag + 1];
+async function apiKey({ model, modelRegistry }: ExtensionContext): Promise<string | undefined> {
+  if (!model || modelRegistry.getProviderAuthStatus(model.provider).source !== "runtime") return undefined;
+  return modelRegistry.getApiKeyForProvider(model.provider);
 }
 
-function opening(ctx: ExtensionContext, request: unknown): object {
+async function opening(ctx: ExtensionContext, request: unknown): Promise<object> {
   const parent = {
     command: [...piProgram(), ...extensionFlags()],
     provider: ctx.model?.provider,
     model: ctx.model?.id,
     thinking: ctx.thinkingLevel,
     trusted: ctx.isProjectTrusted(),
-    api_key: apiKey(ctx),
+    api_key: await apiKey(ctx),
   };
   return { parent, cwd: ctx.cwd, interactive: ctx.hasUI, request };
 }
 
+function follow<Event>(command: string[], cwd: string, first: object, call: EngineCall<Event>): Promise<EngineExit> {
+  return new Promise((done, fail) => {
+    const engine = spawn(command[0], command.slice(1), { cwd });
+    // First: with no file descriptors left the streams are missing, and this event, unheard, would end Pi.
+    engine.on("error", fail);
+    const send = (value: unknown) => void engine.stdin.write(`${JSON.stringify(value ?? null)}\n`);
+    // The end of stdin is the one way to cancel, so that Pi's death cancels too.
+    const cancel = () => void engine.stdin.end();
+    let reported = "";
+    let received = "";
+    let stderr = "";
+    for (const stream of [engine.stdin, engine.stdout, engine.stderr]) stream?.on("error", () => {});
+    if (!engine.pid) return;
+    engine.stderr.setEncoding("utf8").on("data", (chunk: string) => {
+      stderr = (stderr + chunk).slice(-4000);
+    });
+    engine.stdout.setEncoding("utf8").on("data", (chunk: string) => {
+      const lines = (received + chunk).split("\n");
+      received = lines.pop() ?? "";
+      for (const line of lines) {
+        try {
+          const event = JSON.parse(line);
+          if (event.type === "error") reported ||= event.text;
+          else call.onEvent(event, send);
+        } catch (error) {
+          // Thrown from a stream's handler, it would end Pi.
+          stderr += `${error}\n`;
+          cancel();
+        }
+      }
+    });
+    engine.on("close", (status, signal) => {
+      call.signal?.removeEventListener("abort", cancel);
+      const ending = signal ? `pi-lookout was killed by ${signal}.` : `pi-lookout exited with status ${status}.`;
+      done({ status, problem: reported || stripVTControlCharacters(stderr.trim()) || ending });
+    });
+    call.signal?.addEventListener("abort", cancel);
+    send(first);
+  });
+}
+
 /** Resolves when the command has exited, after its last event. It never rejects. */
-export function runEngine<Event>(
+export async function runEngine<Event>(
   lookout: Lookout,
   ctx: ExtensionContext,
   call: EngineCall<Event>,
 ): Promise<EngineExit> {
-  if (call.signal?.aborted) return Promise.resolve({ status: null, problem: "Cancelled before it began." });
-  const [program, ...args] = [...lookout.command, ...call.args];
-  const engine = spawn(program, args, { cwd: ctx.cwd });
-  const send = (value: unknown) => void engine.stdin.write(`${JSON.stringify(value ?? null)}\n`);
-  // The end of stdin is the one way to cancel, so that Pi's death cancels too.
-  const cancel = () => engine.stdin.end();
-  let received = "";
-  let stderr = "";
-  engine.stdin.on("error", () => {});
-  engine.stderr.setEncoding("utf8").on("data", (chunk: string) => {
-    stderr = (stderr + chunk).slice(-4000);
-  });
-  engine.stdout.setEncoding("utf8").on("data", (chunk: string) => {
-    const lines = (received + chunk).split("\n");
-    received = lines.pop() ?? "";
-    for (const line of lines) {
-      try {
-        call.onEvent(JSON.parse(line), send);
-      } catch (error) {
-        // Thrown from a stream's handler, it would end Pi.
-        stderr += `${error}\n`;
-        cancel();
-      }
-    }
-  });
-  send(opening(ctx, call.request));
-  call.signal?.addEventListener("abort", cancel);
-  return new Promise<EngineExit>((done) => {
-    engine.on("error", (error) => done({ status: null, problem: `${error.message}. Run \`pi-lookout setup\` again.` }));
-    engine.on("close", (status, signal) => {
-      const ending = signal ? `pi-lookout was killed by ${signal}.` : `pi-lookout exited with status ${status}.`;
-      done({ status, problem: stderr.trim().replace(/^pi-lookout: /, "") || ending });
-    });
-  }).finally(() => call.signal?.removeEventListener("abort", cancel));
+  try {
+    const first = await opening(ctx, call.request);
+    if (call.signal?.aborted) return { status: null, problem: "Cancelled before it began." };
+    return await follow([...lookout.command, ...call.args], ctx.cwd, first, call);
+  } catch (error) {
+    return { status: null, problem: `pi-lookout could not be run (${error}). Run \`pi-lookout doctor\`.` };
+  }
 }

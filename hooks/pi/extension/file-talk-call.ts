@@ -1,8 +1,7 @@
-// One call of the file_talk tool. agents/talk/call.py does the work.
+// One call of the file_talk tool. agents/talk/tool.py does the work.
 import { type AgentToolResult, type ExtensionContext, withFileMutationQueue } from "@earendil-works/pi-coding-agent";
-import { runEngine } from "./engine.ts";
+import { childRunner, runEngine } from "./engine.ts";
 import type { Lookout } from "./lookout.ts";
-import { safeLine, safeText } from "./text.ts";
 import { namedPath, realPath } from "./tool-paths.ts";
 
 export interface TalkDetails {
@@ -17,32 +16,14 @@ export interface TalkDetails {
 type Result = AgentToolResult<TalkDetails>;
 type ReplyEvent = {
   type: "reply";
-  final: boolean;
-  reply: { thread: string; diff: string; failure: string | null };
   text: string;
-  usage: Result["usage"];
+  details: Pick<TalkDetails, "thread" | "diff">;
+  failed: boolean;
+  usage: NonNullable<Result["usage"]>;
 };
-type ProgressEvent = { type: "progress"; kind: "tool" | "text" | "notice"; text: string };
+type TalkEvent = ReplyEvent | { type: "progress"; text: string } | { type: "request" };
 
-/** What agents/child/companion.js offers when this Pi is itself a child, such as a cast's builder. */
-interface Runner {
-  report(total: Result["usage"], call: string): void;
-  mayRequest(): Promise<boolean>;
-}
-
-const PROGRESS_CHARACTERS = 1000;
 let calls = 0;
-
-function result(file: string, text: string, last?: ReplyEvent): Result {
-  return { content: [{ type: "text", text }], details: { file, thread: last?.reply.thread, diff: last?.reply.diff } };
-}
-
-/** With the engine gone, its last interim reply says what had changed. */
-function brokenOff(problem: string, last?: ReplyEvent): string {
-  if (!last) return problem;
-  const { thread } = last.reply;
-  return `${thread}\n\nThe call failed. ${problem}\nThe thread can be continued.${last.text.slice(thread.length)}`;
-}
 
 export function callMaintainer(
   lookout: Lookout,
@@ -54,30 +35,31 @@ export function callMaintainer(
   const path = namedPath("edit", message.path, ctx.cwd);
   const file = realPath(path);
   let last: ReplyEvent | undefined;
-  let progress = "";
-  const runner: Runner | undefined = Reflect.get(globalThis, Symbol.for("pi-lookout.runner"));
+  // In a cast's builder, the maintainer spends from the cast's budget.
+  const runner = childRunner();
   const lookoutCall = `${++calls}`;
-  const onEvent = (event: ReplyEvent | ProgressEvent | { type: "request" }, answer: (value: boolean) => void) => {
-    if (event.type === "request") {
-      Promise.resolve(runner?.mayRequest() ?? true).then(answer);
-      return;
-    }
-    if (event.type === "reply") {
+  const onEvent = (event: TalkEvent, answer: (value: boolean) => void) => {
+    if (event.type === "progress") {
+      onUpdate?.({ content: [{ type: "text", text: event.text }], details: { file } });
+    } else if (event.type === "reply") {
       last = event;
       runner?.report(event.usage, lookoutCall);
-      return;
+    } else if (runner) {
+      runner.mayRequest().then(answer, () => answer(false));
+    } else {
+      answer(true);
     }
-    const added = event.kind === "text" ? safeText(event.text) : `\n> ${safeLine(event.text)}\n`;
-    progress = (progress + added).replaceAll("\n\n>", "\n>").slice(-PROGRESS_CHARACTERS);
-    onUpdate?.(result(file, progress.trim()));
   };
   return withFileMutationQueue(file, async () => {
     const request = { ...message, path };
     const exit = await runEngine(lookout, ctx, { args: ["talk", "--from-pi"], request, onEvent, signal });
-    const problem = signal?.aborted ? "The call was cancelled." : safeText(exit.problem);
-    const text = last?.final ? last.text : brokenOff(problem, last);
-    const { content, details } = result(file, text, last);
-    const isError = !last?.final || last.reply.failure !== null;
-    return { content, details: runner ? { ...details, lookoutCall } : details, usage: last?.usage, isError };
+    // A killed engine has no last words, and its latest reply already says that it was ended.
+    const problem = last && !exit.status ? undefined : exit.problem;
+    return {
+      content: [last?.text, problem].flatMap((text) => (text ? [{ type: "text" as const, text }] : [])),
+      details: { file, ...last?.details, ...(runner && { lookoutCall }) },
+      usage: last?.usage,
+      isError: last?.failed ?? true,
+    };
   });
 }

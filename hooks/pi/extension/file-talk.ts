@@ -1,10 +1,10 @@
+import { inspect } from "node:util";
 import type { ExtensionAPI, Theme } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
 import { Type } from "typebox";
 import { registerGuard, TOOL } from "./animate-guard.ts";
 import type { TalkDetails } from "./file-talk-call.ts";
 import type { Lookout } from "./lookout.ts";
-import { safeLine, safeText } from "./text.ts";
 
 const COLLAPSED_LINES = 16;
 const COLLAPSED_REQUEST = 200;
@@ -19,9 +19,9 @@ const parameters = Type.Object({
   thread: Type.Optional(Type.String({ description: "The first line of an earlier reply, to continue that thread" })),
 });
 
-function shortened(request: string): string {
-  const line = request.replace(/\s+/g, " ");
-  return line.length > COLLAPSED_REQUEST ? `${line.slice(0, COLLAPSED_REQUEST)}...` : line;
+/** The model's argument, of whatever type, with its control characters escaped. */
+function quoted(value: unknown, maxStringLength = Infinity): string {
+  return inspect(value ?? "", { maxStringLength, breakLength: Infinity });
 }
 
 function replyLines(text: string, details: Partial<TalkDetails> | undefined, theme: Theme): string[] {
@@ -50,8 +50,8 @@ function registerTool(pi: ExtensionAPI, lookout: Lookout): void {
       return (await call).callMaintainer(lookout, message, signal, onUpdate, ctx);
     },
     renderCall({ path, request, reason }, theme, { expanded }) {
-      const title = `${theme.fg("toolTitle", theme.bold(TOOL))} ${theme.fg("accent", safeLine(path ?? ""))}`;
-      const body = safeText(expanded ? `${request ?? ""}\nReason: ${reason ?? ""}` : shortened(request ?? ""));
+      const title = `${theme.fg("toolTitle", theme.bold(TOOL))} ${theme.fg("accent", quoted(path))}`;
+      const body = expanded ? `${quoted(request)}\nReason: ${quoted(reason)}` : quoted(request, COLLAPSED_REQUEST);
       return new Text(`${title}\n${theme.fg("dim", body)}`, 0, 0);
     },
     renderResult({ content, details }, { expanded, isPartial }, theme, context) {

@@ -2,7 +2,6 @@
 import type { ExtensionAPI, ExtensionContext, UsageRecord } from "@earendil-works/pi-coding-agent";
 import { runEngine } from "./engine.ts";
 import type { Lookout } from "./lookout.ts";
-import { safeText } from "./text.ts";
 
 type Level = "info" | "warning" | "error";
 type MateriaEvent =
@@ -101,7 +100,7 @@ export async function runMateria(
   }).then((exit) => {
     running.delete(view.cancellation);
     view.close();
-    if (!view.hasResult) show(ctx, safeText(exit.problem), exit.status === 0 ? "info" : "error");
+    if (!view.hasResult) show(ctx, exit.problem, exit.status === 0 ? "info" : "error");
   });
   // Pi waits for this, so the cast saves its state, and its last tokens reach the session that it began in.
   const unsubscribe = pi.on("session_shutdown", () => {

@@ -8,16 +8,17 @@ import threading
 
 import pytest
 
-from support.model import bash, call, fail, say
+from support.model import bash, call, edit, fail, say, write
 
 MARKER = "docs/.file_talk/api.md"
+RULES = "Write in {British} English.\n"
 THREADS = "docs/.file_talk/.threads/api.md"
 EDIT = call("edit", path="docs/api.md", edits=[{"oldText": "one", "newText": "uno"}])
 
 
 @pytest.fixture
 def repo(sandbox):
-    return sandbox.repo(files={"docs/api.md": "one\ntwo\n", MARKER: "Write in {British} English.\n", "other.txt": "x"})
+    return sandbox.repo(files={"docs/api.md": "one\ntwo\n", MARKER: RULES, "other.txt": "x"})
 
 
 @pytest.fixture
@@ -73,10 +74,33 @@ def test_a_change_is_answered_with_a_diff_and_recorded(repo, model):
 
 def test_no_entry_is_added_to_the_maintainers_own_or_for_a_question(repo):
     second_edit = call("edit", path="docs/api.md", edits=[{"oldText": "two", "newText": "dos"}])
-    talk(repo, EDIT + second_edit + call("write", path=MARKER, content="My own entry.\n"))
+    talk(repo, EDIT + second_edit + call("write", path=MARKER, content=f"{RULES}My own entry.\n"))
     assert (repo / "docs/api.md").read_text() == "uno\ndos\n"
     assert talk(repo, say("It is Spanish.")).stdout.endswith("It is Spanish.\n\napi.md is unchanged.\n")
-    assert (repo / MARKER).read_text() == "My own entry.\n"
+    assert (repo / MARKER).read_text() == f"{RULES}My own entry.\n"
+
+
+def test_a_maintainer_can_add_to_its_marker_but_not_drop_its_text(repo, model):
+    repo.write(MARKER, f"\ufeff{RULES}\nNever rhyme.".replace("\n", "\r\n"))
+    drops = write(MARKER, "Only my entry.\n") + write(MARKER, RULES) + edit(MARKER, "Never rhyme.", "Rhyme.")
+    adds = [write(MARKER, f"{RULES}Never rhyme.\nFirst.\n"), edit(MARKER, "First.", "First.\nSecond \x1b[2J")]
+    reply = talk(repo, drops, *adds).stdout
+    assert ["would drop text" in result for result in model.requests[1].results] == [True] * 3
+    assert (repo / MARKER).read_text() == f"{RULES}Never rhyme.\nFirst.\nSecond \x1b[2J\n"
+    assert "added to its marker:\n> First.\n> Second \\x1b[2J\n\napi.md is unchanged" in reply
+
+
+def test_an_ignored_file_is_neither_copied_nor_shown(repo, model):
+    repo.write(".file_talk/.env", "Rules.")
+    repo.write(".env", "KEY=hunter2\nPORT=1\n")
+    talk(repo, path=".env")
+    repo.write(".gitignore", "/.env\n")
+    repo.write(".env", "KEY=hunter2 again\nPORT=1\n")
+    reply = talk(repo, edit(".env", "PORT=1", "PORT=2"), path=".env").stdout
+    assert ".env changed:\n[git ignores this file, so its content is not shown. It differs at line 2.]" in reply
+    assert "hunter2" not in reply + json.dumps([request.body for request in model.requests])
+    copies = [file for file in (repo / ".file_talk").rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()]
+    assert [file.suffix for file in copies] in ([], [".jsonl"])  # Pi records an edit's diff in its own session file.
 
 
 def test_a_marker_saved_on_windows_reads_the_same_and_keeps_its_line_ends(repo, model):
@@ -143,7 +167,7 @@ def test_a_file_that_is_gone_can_be_written_again_and_its_diff_is_capped(repo):
     content = "\x1b[2J" + "x" * 5000 + "\n" + "line\n" * 999
     reply = talk(repo, call("write", path="docs/api.md", content=content)).stdout
     assert "api.md was created:\n@@ -0,0 +1,1000 @@\n+\\x1b[2Jxxx" in reply
-    assert reply.endswith("+line\n[and 801 more lines]\n")
+    assert reply.endswith("+line\n[cut short: and 801 more lines]\n")
     assert len(reply) < 2500
 
 

@@ -64,22 +64,25 @@ def test_a_call_uses_the_parents_pi_and_model_and_counts_in_its_totals(sandbox, 
     assert (stats["tokens"]["total"], stats["cost"]) == (440, pytest.approx(4 * 120 / 1e6))
 
 
-@pytest.mark.parametrize(("provider", "key"), [("scripted", "given"), ("other", "none")])
+@pytest.mark.parametrize(("provider", "key"), [("scripted", "given"), ("other", "stored")])
 def test_the_parents_api_key_reaches_the_maintainer_for_its_own_provider_only(sandbox, repo, provider, key):
     sandbox.setup()
     file = sandbox.agent_dir / "models.json"
     scripted = json.loads(file.read_text())["providers"]["scripted"]
     file.write_text(json.dumps({"providers": {"scripted": scripted, "other": scripted}}))
+    stored = {"type": "api_key", "key": "stored"}
+    (sandbox.agent_dir / "auth.json").write_text(json.dumps({"scripted": stored, "other": stored}))
     spy = sandbox.root / "key.js"
     spy.write_text(
         'import {writeFileSync} from "node:fs"; export default (pi) => pi.on("agent_start", async (_, ctx) => '
         "process.env.PI_LOOKOUT_MAINTAINS && "
-        'writeFileSync("key", await ctx.modelRegistry.getApiKeyForProvider(ctx.model.provider)));'
+        'writeFileSync("key", await ctx.modelRegistry.getApiKeyForProvider(ctx.model.provider) + " " + process.argv));'
     )
     pi = sandbox.pi(repo, "-e", spy, "--model", "scripted/one", "--api-key", "given")
     pi.command("set_model", provider=provider, modelId="one")
     pi.prompt(ask())
-    assert (repo / "key").read_text() == key
+    used, command_line = (repo / "key").read_text().split(" ", 1)
+    assert used == key and "given" not in command_line and not last_call(pi)["isError"]
 
 
 def test_bad_input_and_provider_errors_are_error_results_that_name_the_file(sandbox, repo):
