@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _some(results: list[T], folder: str) -> list[T]:
     if not results:
         folder = os.path.abspath(folder)
-        raise LookoutError(f"{folder} is not in a git working tree and holds no checkouts. Name a repository.")
+        raise LookoutError(f"{folder} is not in a git working tree and holds no checkouts.", "Name a repository.")
     return results
 
 

@@ -38,14 +38,14 @@ def install() -> list[str]:
     contents = {file: manager.render(file) for file in manager.files()}
     for file in contents:
         if os.path.lexists(file) and file not in _ours(manager):
-            raise LookoutError(f"{file} exists and is not ours. Move it away, then run `{INSTALL}` again.")
+            raise LookoutError(f"{file} exists and is not ours.", f"Move it away, then run `{INSTALL}` again.")
     for file, content in contents.items():
         os.makedirs(os.path.dirname(file), exist_ok=True)
         replace_file(file, content, 0o644)
     if reason := manager.unreachable():
         raise LookoutError(
-            f"Wrote {' and '.join(contents)}, but {reason}, so the daemon still starts on demand. "
-            f"Run `{INSTALL}` again in a login session, or undo it with `pi-lookout service uninstall`."
+            f"Wrote {' and '.join(contents)}, but {reason}, so the daemon still starts on demand.",
+            f"Run `{INSTALL}` again in a login session, or undo it with `pi-lookout service uninstall`.",
         )
     manager.start()
     return list(contents)

@@ -10,7 +10,7 @@ from ...state.git import registry, spool
 from ...state.git.runner import Git, GitError
 from . import config_hooks, hook_files, neighbours, scripts
 from .plan import plans
-from .repository import locate, shared_git_dir, working_trees
+from .site import locate, shared_git_dir, working_trees
 from .status import HooksStatus, failed, status_of
 
 
@@ -30,11 +30,11 @@ def _warm(roots: list[str]) -> None:
 
 def _install(git: Git, root: str) -> HooksStatus:
     try:
-        repository = locate(git, root)
+        site = locate(git, root)
         # First, so that `uninstall` finds an installation that stopped half way.
-        registry.git_dirs.add(repository.git_dir)
+        registry.git_dirs.add(site.git_dir)
         registry.register(root)
-        for plan in plans(git, repository):
+        for plan in plans(git, site):
             for step in plan.steps:
                 step()
     except (LookoutError, OSError) as error:
@@ -66,11 +66,11 @@ def _remove_from(git: Git, git_dir: str) -> bool:
 
 def _uninstall(git: Git, root: str) -> Removal:
     try:
-        repository = locate(git, root)
-        removed = _remove_from(git, repository.git_dir)
+        site = locate(git, root)
+        removed = _remove_from(git, site.git_dir)
     except (LookoutError, OSError) as error:
         return Removal(root, False, [], str(error))
-    lines = [neighbours.file_with_added_line(repository, event) for event in scripts.EVENTS]
+    lines = [neighbours.file_with_added_line(site, event) for event in scripts.EVENTS]
     return Removal(root, removed, list(filter(None, lines)))
 
 

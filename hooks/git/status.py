@@ -8,7 +8,7 @@ from ...state.git import registry
 from ...state.git.runner import Git, GitError
 from . import config_hooks, neighbours
 from .plan import Plan, Way, plans
-from .repository import Repository, locate, working_trees
+from .site import HookSite, locate, working_trees
 
 
 class HooksStatus(NamedTuple):
@@ -18,29 +18,29 @@ class HooksStatus(NamedTuple):
     problems: list[Problem]
 
 
-def _event_problem(git: Git, repository: Repository, plan: Plan) -> Problem | None:
+def _event_problem(git: Git, site: HookSite, plan: Plan) -> Problem | None:
     if plan.way is None and not plan.steps:
-        return neighbours.advice(repository, plan.event)
-    if plan.way == "git config" and (key := config_hooks.switched_off_by(git, repository.root, plan.event)):
-        mend = shlex.join(["git", "-C", repository.root, "config", key, "true"])
+        return neighbours.advice(site, plan.event)
+    if plan.way == "git config" and (key := config_hooks.switched_off_by(git, site.root, plan.event)):
+        mend = shlex.join(["git", "-C", site.root, "config", key, "true"])
         return Problem(f"{plan.event} is switched off by {key}.", mend)
     return None
 
 
-def _status(git: Git, repository: Repository) -> HooksStatus:
-    install = shlex.join(["pi-lookout", "hooks", "install", repository.root])
-    found = plans(git, repository)
+def _status(git: Git, site: HookSite) -> HooksStatus:
+    install = shlex.join(["pi-lookout", "hooks", "install", site.root])
+    found = plans(git, site)
     ways: dict[str, Way] = {plan.event: plan.way for plan in found if plan.way}
-    registered = repository.git_dir in registry.git_dirs.paths()
+    registered = site.git_dir in registry.git_dirs.paths()
     if not (ways or registered):
-        return HooksStatus(repository.root, ways, False, [Problem("The git hooks are not installed.", install)])
+        return HooksStatus(site.root, ways, False, [Problem("The git hooks are not installed.", install)])
     problems = []
     if stale := [plan.event for plan in found if plan.steps]:
         problems.append(Problem(f"Missing or out of date: {', '.join(stale)}.", install))
     if not registered:
         problems.append(Problem("The repository is not registered: it moved, or our state was deleted.", install))
-    problems += filter(None, (_event_problem(git, repository, plan) for plan in found))
-    return HooksStatus(repository.root, ways, True, problems)
+    problems += filter(None, (_event_problem(git, site, plan) for plan in found))
+    return HooksStatus(site.root, ways, True, problems)
 
 
 def failed(root: str, error: Exception) -> HooksStatus:

@@ -9,7 +9,7 @@ from ...state.base.paths import ancestors
 from ...state.git.runner import Git, GitError, checkouts
 
 
-class Repository(NamedTuple):
+class HookSite(NamedTuple):
     root: str
     git_dir: str  # The one that all its worktrees share.
     hooks_dir: str  # Where git looks for hook files, after core.hooksPath and symbolic links.
@@ -34,18 +34,18 @@ def shared_git_dir(git: Git, folder: str) -> str:
     return _path(git, folder, "--git-common-dir")
 
 
-def locate(git: Git, root: str) -> Repository:
+def locate(git: Git, root: str) -> HookSite:
     git_dir = shared_git_dir(git, root)
     version = tuple(map(int, re.findall(rb"\d+", git.run(root, "version"))[:2]))
     config_is_shared = os.path.islink(os.path.join(git_dir, "config"))
     hooks_dir = _path(git, root, "--git-path", "hooks")
-    return Repository(root, git_dir, hooks_dir, version >= (2, 54) and not config_is_shared)
+    return HookSite(root, git_dir, hooks_dir, version >= (2, 54) and not config_is_shared)
 
 
 def working_trees(git: Git, folder: str) -> list[str]:
     """The working tree that holds a folder, or else the checkouts directly in it."""
     if not os.path.isdir(folder):
-        raise LookoutError(f"{folder} is not a folder. Name a repository, or a folder of checkouts.")
+        raise LookoutError(f"{folder} is not a folder.", "Name a repository, or a folder of checkouts.")
     folder = os.path.realpath(folder)
     try:
         return [_path(git, folder, "--show-toplevel")]
