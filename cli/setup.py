@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     print(f"Pi extension: installed as {safe_line(installer.install())}")
-    print_problems(neighbours.missing_pi() + neighbours.replaced_extensions(os.getcwd()))
+    print_problems(neighbours.pi_version()[1] + neighbours.replaced_extensions(os.getcwd()))
     if options.no_service:
         print("Service: left alone; without one the daemon starts on demand")
     elif service.manager_answers():

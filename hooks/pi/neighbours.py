@@ -10,29 +10,21 @@ from ...state.base.errors import LookoutError
 from ...state.base.json_file import read_json_object
 from ...state.base.paths import pi_agent_dir
 from ...state.base.problems import Problem
-
-OLDEST_PI = (0, 87)
-_INSTALL_PI = "npm install -g @earendil-works/pi-coding-agent"
-_REPLACED = re.compile(r"(?:^|[/:])(pi-plate|pi-file-change-reminder|(?:pi-)?file[-_]talk|pi-materia)(?:$|[/@.#])")
-
-
-def missing_pi() -> list[Problem]:
-    return [] if shutil.which("pi") else [Problem("There is no `pi` on the PATH.", _INSTALL_PI)]
+from ...state.hosts import INSTALL_PI, replaced_in, too_old
 
 
 def pi_version() -> tuple[str, list[Problem]]:
-    if problems := missing_pi():
-        return "not found", problems
+    if not shutil.which("pi"):
+        return "not found", [Problem("There is no `pi` on the PATH.", INSTALL_PI)]
     try:
         result = subprocess.run(["pi", "--version"], capture_output=True, timeout=30, stdin=subprocess.DEVNULL)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return "does not run", [Problem(f"`pi --version` failed: {error}", _INSTALL_PI)]
-    found = re.search(r"^(\d+)\.(\d+)\S*", os.fsdecode(result.stdout + result.stderr), re.MULTILINE)
+        return "does not run", [Problem(f"`pi --version` failed: {error}", INSTALL_PI)]
+    found = re.search(r"^\d+\.\d+\S*", os.fsdecode(result.stdout + result.stderr), re.MULTILINE)
     if result.returncode or not found:
-        return "does not run", [Problem("`pi --version` failed. Pi needs Node 22.19 or newer.", _INSTALL_PI)]
-    if (int(found[1]), int(found[2])) < OLDEST_PI:
-        return found[0], [Problem(f"pi-lookout needs Pi {'.'.join(map(str, OLDEST_PI))} or newer.", _INSTALL_PI)]
-    return found[0], []
+        return "does not run", [Problem("`pi --version` failed. Pi needs Node 22.19 or newer.", INSTALL_PI)]
+    problem = too_old(found[0])
+    return found[0], [problem] if problem else []
 
 
 def replaced_extensions(cwd: str) -> list[Problem]:
@@ -53,8 +45,8 @@ def replaced_extensions(cwd: str) -> list[Problem]:
         for name in os.listdir(extensions) if os.path.isdir(extensions) else ():
             found[name] = f"Move {os.path.join(extensions, name)} out of that folder."
         for source, remedy in found.items():
-            if replaced := _REPLACED.search(source):
-                problems.append(Problem(f"{replaced[1]} is installed too, and pi-lookout replaces it.", remedy))
+            for name in replaced_in([source]):
+                problems.append(Problem(f"{name} is installed too, and pi-lookout replaces it.", remedy))
     return problems
 
 

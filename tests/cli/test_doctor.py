@@ -93,7 +93,7 @@ def test_an_old_pi_and_a_corrupt_repository(sandbox, repo, doctor):
     repo.write(".git/index", "not an index" * 10)
     failed, output = doctor()
     assert {"Pi", "cached state"} <= set(failed)
-    assert "0.87 or newer" in output and "index" in output
+    assert "1.11 or newer" in output and "index" in output
 
 
 def test_a_quiet_pattern_that_the_daemon_refuses_is_a_problem(sandbox, doctor):

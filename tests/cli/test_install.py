@@ -11,6 +11,7 @@ import tomllib
 import pytest
 
 from pi_lookout.cli.parser import COMMANDS
+from pi_lookout.state import hosts
 from pi_lookout.state.version import VERSION
 from support.model import call, say
 from support.toolchain import PROJECT
@@ -114,3 +115,24 @@ def test_setup_says_when_pi_is_missing(sandbox):
     assert "npm install -g" in sandbox.lookout("setup", "--no-service", env=without_pi).stdout
     assert sandbox.model
     assert "npm install -g" not in sandbox.lookout("setup", "--no-service").stdout
+
+
+@pytest.mark.parametrize(
+    ("version", "too_old"), [("0.99.1", True), ("1.9.1", True), ("1.10.0", True), ("2.0.0", False)]
+)
+def test_setup_gives_the_upgrade_step_for_an_old_pi(sandbox, version, too_old):
+    (sandbox.bin / "pi").unlink(missing_ok=True)
+    (sandbox.bin / "pi").write_text(f"#!/bin/sh\necho {version}\n")
+    (sandbox.bin / "pi").chmod(0o755)
+    output = sandbox.lookout("setup", "--no-service").stdout
+    assert (f"1.11 or newer, and this is {version}." in output) == ("`pi update`" in output) == too_old
+
+
+def test_the_oldest_pi_that_we_claim_is_the_one_that_the_tests_run():
+    tested = json.loads((PROJECT / "package.json").read_text())["devDependencies"]["@earendil-works/pi-coding-agent"]
+    assert tuple(map(int, tested.split(".")[:2])) == hosts.OLDEST_PI
+
+
+def test_replaced_extensions_are_known_by_any_kind_of_source():
+    sources = ["git:github.com/a/pi-materia#main", "/x/file_talk.ts", "npm:pi-file-talk", "pi-plateau", "my-pi-plate"]
+    assert hosts.replaced_in(sources) == ["file-talk", "pi-materia"]
