@@ -1,14 +1,15 @@
 """Our one optional TOML file."""
 
 import os
-import tomllib
+import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import msgspec
 
 from .base.errors import LookoutError
-from .base.files import read_user_file
+from .base.keys import UnknownKey, unknown_keys
 from .base.paths import is_within, settings_file
+from .base.toml_file import read_toml_file
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -27,24 +28,32 @@ Feature = Literal[
     "timeline",
 ]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
+
+# A description ends the sentence "KEY must be ...".
+Switch = Annotated[bool, msgspec.Meta(description="true or false, without quotes")]
+Patterns = Annotated[list[str], msgspec.Meta(description='a list of patterns, such as ["*.log", "build/"]')]
 Watcher = Literal["auto", "portable", "none"]
+NamedWatcher = Annotated[Watcher, msgspec.Meta(description='"auto", "portable" or "none"')]
+Watches = Annotated[int, msgspec.Meta(ge=0, description="a whole number, 0 or more, without quotes")]
+Days = Annotated[float, msgspec.Meta(gt=0, le=36500, description="a number above 0 and up to 36500, without quotes")]
+Megabytes = Annotated[float, msgspec.Meta(ge=1, le=1e9, description="a number from 1 to 1000000000, without quotes")]
 
 
-class ProjectSettings(msgspec.Struct, forbid_unknown_fields=True):
+class ProjectSettings(msgspec.Struct):
     features: dict[Feature, bool] = {}
-    quiet: list[str] = []
+    quiet: Patterns = []
 
 
-class DaemonSettings(msgspec.Struct, forbid_unknown_fields=True):
-    watcher: Watcher = "auto"
-    max_watches: Annotated[int, msgspec.Meta(ge=0)] | None = None
+class DaemonSettings(msgspec.Struct):
+    watcher: NamedWatcher = "auto"
+    max_watches: Watches | None = None
 
 
-class TimelineSettings(msgspec.Struct, forbid_unknown_fields=True):
-    days: Annotated[float, msgspec.Meta(gt=0)] = 14
-    max_megabytes: Annotated[float, msgspec.Meta(ge=1)] = 1000
+class TimelineSettings(msgspec.Struct):
+    days: Days = 14
+    max_megabytes: Megabytes = 1000
     # Gitignore-style patterns, from the top of each working tree.
-    exclude: list[str] = []
+    exclude: Patterns = []
 
 
 class Settings(ProjectSettings):
@@ -66,59 +75,79 @@ class Settings(ProjectSettings):
 def pattern_spec(patterns: list[str], key: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    try:
-        return GitIgnoreSpec.from_lines(patterns)
-    except ValueError as error:
-        raise LookoutError(f"{settings_file()}: {key}: {error}") from error
-
-
-def _check_names(table: Any, known: tuple[str, ...], heading: str) -> None:
-    """msgspec refuses these too, but names neither the project nor what would be right."""
-    for name in table if isinstance(table, dict) else ():
-        if name in known:
-            continue
-        if name in FEATURES and "features" in known:
-            advice = f"Put it under [{heading}{'.' if heading else ''}features]."
-        elif name == "quiet":
-            advice = "Put it above the first [heading], or under a project's."
-        else:
-            advice = f"The keys there are {', '.join(known)}."
-        raise ValueError(f"unknown key {name!r} {f'in [{heading}]' if heading else 'at the top'}. {advice}")
-
-
-def _check_project(table: Any, known: tuple[str, ...], heading: str) -> None:
-    _check_names(table, known, heading)
-    if isinstance(table, dict) and isinstance(features := table.get("features"), dict):
-        heading = f"{heading}.features".lstrip(".")
-        _check_names(features, FEATURES, heading)
-        for name, value in features.items():
-            if not isinstance(value, bool):
-                raise ValueError(f"{name} in [{heading}] must be true or false, without quotes.")
-
-
-def _convert(document: dict[str, Any]) -> Settings:
-    _check_project(document, Settings.__struct_fields__, "")
-    if isinstance(projects := document.get("projects"), dict):
-        for path, project in projects.items():
-            _check_project(project, ProjectSettings.__struct_fields__, f'projects."{path}"')
-    if isinstance(daemon := document.get("daemon"), dict):
-        _check_names(daemon, DaemonSettings.__struct_fields__, "daemon")
-        if daemon.get("watcher", "auto") not in get_args(Watcher):
-            raise ValueError(f"watcher in [daemon] must be one of {', '.join(get_args(Watcher))}.")
-    return msgspec.convert(document, Settings)
+    for pattern in patterns:
+        try:
+            GitIgnoreSpec.from_lines([pattern])
+        except (ValueError, re.error) as error:
+            raise LookoutError(f'{settings_file()}: {key}: "{pattern}" is not a valid gitignore pattern.') from error
+    return GitIgnoreSpec.from_lines(patterns)
 
 
 def load_settings() -> Settings:
     path = settings_file()
+    document = read_toml_file(path)
     try:
-        settings = _convert(tomllib.loads((read_user_file(path) or b"").decode("utf-8-sig")))
-    except UnicodeDecodeError as error:
-        raise LookoutError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise LookoutError(f"{path}: not valid TOML: {error}") from error
-    except (ValueError, msgspec.ValidationError) as error:
-        raise LookoutError(f"{path}: {error}") from error
-    for project in settings.projects:
-        if not os.path.isabs(os.path.expanduser(project)):
-            raise LookoutError(f"{path}: the project {project!r} must be an absolute path or start with ~/.")
-    return settings
+        return msgspec.convert(_checked_document(document), Settings)
+    except LookoutError as error:
+        raise LookoutError(f"{path}: {error.cause}", error.remedy) from error
+
+
+def _checked_document(document: dict[str, Any]) -> dict[str, Any]:
+    """msgspec finds the same mistakes, but words them for programmers."""
+    return _checked_table(document, _kinds(Settings), "")
+
+
+def _kinds(table: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(table)}
+
+
+def _checked_table(table: dict[str, Any], kinds: dict[str, Any], heading: str) -> dict[str, Any]:
+    for key in unknown_keys(table, kinds):
+        raise LookoutError(f"unknown key {key.name!r} {_place(heading)}.", _advice(key, list(kinds), heading))
+    return {key: _checked(key, value, kinds[key], heading) for key, value in table.items()}
+
+
+def _checked(key: str, value: Any, kind: Any, heading: str) -> Any:
+    if key not in ("features", "projects", "daemon", "timeline") or kind is Switch:
+        return _checked_value(key, value, kind, heading)
+    inner = f"{heading}.{key}".lstrip(".")
+    if not isinstance(value, dict):
+        advice = "To turn it off, write timeline = false under [features]." if key == "timeline" else ""
+        raise LookoutError(f"{key} {_place(heading)} must be a heading, [{inner}], with keys under it.", advice)
+    if key == "projects":
+        return {folder: _checked_project(folder, project) for folder, project in value.items()}
+    return _checked_table(value, dict.fromkeys(FEATURES, Switch) if key == "features" else _kinds(kind), inner)
+
+
+def _checked_project(folder: str, project: Any) -> dict[str, Any]:
+    if not isinstance(project, dict):
+        raise LookoutError(f"{folder} in [projects] is not a project.", 'Give each a heading: [projects."~/Code/api"].')
+    if "\0" in folder or not os.path.isabs(os.path.expanduser(folder)):
+        raise LookoutError(f"the project {folder!r} must be an absolute path or start with ~/.")
+    return _checked_table(project, _kinds(ProjectSettings), f'projects."{folder}"')
+
+
+def _checked_value(key: str, value: Any, kind: Any, heading: str) -> Any:
+    if kind == Watches | None:
+        kind = Watches
+        value = int(value) if isinstance(value, float) and value.is_integer() else value  # 1e5 is whole.
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise LookoutError(f"{key} {_place(heading)} must be {get_args(kind)[1].description}.") from error
+
+
+def _place(heading: str) -> str:
+    return f"in [{heading}]" if heading else "at the top"
+
+
+def _advice(key: UnknownKey, known: list[str], heading: str) -> str:
+    if key.name in FEATURES and "features" in known:
+        return f"Put it under [{f'{heading}.features'.lstrip('.')}]."
+    if key.name == "quiet":
+        return "Put it above the first [heading], or under a project's."
+    for name, table in (("daemon", DaemonSettings), ("timeline", TimelineSettings)):
+        if key.name in table.__struct_fields__:
+            return f"Put it under [{name}]."
+    guess = f"Did you mean {key.meant}? " if key.meant else ""
+    return f"{guess}The keys there are {', '.join(known)}."

@@ -11,6 +11,7 @@ from .errors import LookoutError
 from .files import read_user_file
 
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
+_TRAILING_COMMA = re.compile(r",[ \t\r\n]*([\]}])")
 _LINE_END = re.compile(r"\r\n?|\n")
 # Numbers are never used, and a float has no limit on its digits.
 _DECODER = json.JSONDecoder(parse_int=float)
@@ -50,8 +51,9 @@ def syntax_cause(error: json.JSONDecodeError) -> str:
     before, found = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 1]
     if not found:
         return "the file ends too early" if before else "the file is empty"
-    if found in "]}" and before.endswith(","):
-        return f"remove the comma before {found}"
+    # Python 3.13 and later point at a trailing comma, and earlier ones at the bracket after it.
+    if comma := _TRAILING_COMMA.match(error.doc, error.pos if found == "," else max(len(before) - 1, 0)):
+        return f"remove the comma before {comma[1]}"
     if found in "/#":
         return "comments are not allowed"
     if found in "'\u2018\u2019\u201c\u201d\u201e":
@@ -71,7 +73,7 @@ def read_json_file(path: str) -> JsonFile | None:
     except UnicodeDecodeError as error:
         readable = error.object[: error.start].decode(error.encoding, "replace")
         place = JsonFile(path, readable).place(len(readable))
-        raise LookoutError(f"{place}: this is not UTF-8 text. Save the file as UTF-8.") from error
+        raise LookoutError(f"{place}: this is not UTF-8 text.", "Save the file as UTF-8.") from error
 
 
 def read_json_object(path: str) -> dict[str, Any]:

@@ -23,7 +23,9 @@ def private_dir(path: str) -> str:
     os.makedirs(path, mode=0o700, exist_ok=True)
     info = os.lstat(path)
     if info.st_uid != os.getuid():
-        raise LookoutError(f"{path} belongs to another user. Remove it, or set XDG_RUNTIME_DIR to a folder of yours.")
+        raise LookoutError(
+            f"{path} belongs to another user.", "Remove it, or set XDG_RUNTIME_DIR to a folder of yours."
+        )
     if stat.S_ISDIR(info.st_mode) and info.st_mode & 0o077:
         os.chmod(path, 0o700)
     return path
