@@ -9,6 +9,7 @@ from typing import TextIO
 from ..state.base.paths import pi_agent_dir
 from ..state.base.text import counted, safe_line, safe_text
 from ..state.pi_trust import pi_trusts
+from ..state.rules.location import enclosing_folders
 from ..state.rules.rules_file import Rule, RuleSet, RulesLocation, load_rules, locate_rules
 from ..state.settings import load_settings
 from .actions import add_actions
@@ -36,10 +37,11 @@ def _load(report: TextIO) -> tuple[str, RuleSet]:
 
 
 def _notes(cwd: str, agent_dir: str, location: RulesLocation) -> Iterator[str]:
-    for folder in dict.fromkeys((cwd, location.project)):
-        if (other := locate_rules(folder, agent_dir, trusted=True)).file != location.file:
+    for folder in enclosing_folders(cwd):
+        other = locate_rules(folder, agent_dir, trusted=True)
+        if other.required_by == os.path.join(folder, ".pi", "settings.json") and other.file != location.file:
             why = "until Pi trusts this project (/trust)" if folder == cwd else f"unless Pi starts in {folder}"
-            yield f"Note: {other.depends_on[-1]} names the rules file {other.file}, which is ignored {why}."
+            yield f"Note: {other.required_by} names the rules file {other.file}, which is ignored {why}."
     if not load_settings().for_folder(cwd).features["reminders"]:
         yield "Note: reminders are turned off for this folder in pi-lookout's settings."
 

@@ -9,6 +9,7 @@ from pi_lookout.state.pi_trust import pi_trusts
 from pi_lookout.state.rules import rules_file as rules
 from pi_lookout.state.rules.globs import syntax as glob_syntax
 from pi_lookout.state.rules.rules_file import Rule, RuleSet, load_rules, locate_rules
+from pi_lookout.state.rules.shell.runs import check_run
 
 GOOD = {"glob": "docs/é*.md", "reminder": "Проверь 文档 😀"}
 
@@ -58,8 +59,67 @@ def test_a_rule_is_its_glob_and_text(load):
 
 def test_a_stored_set_works_again(load, project):
     loaded = load([GOOD])
-    stored = msgspec.json.decode(msgspec.json.encode(loaded.rules), type=list[Rule])
+    stored = rules.decode_rules(msgspec.json.encode(loaded.rules))
     assert RuleSet(str(project), stored).matching(f"{project}/docs/été.md") == loaded.rules
+
+
+def test_rules_stored_with_one_until_or_none_still_load():
+    stored = (
+        b'[{"glob":"a","reminder":"b","on":"own","until":"make"},{"glob":"c","reminder":"d","on":"any","until":null}]'
+    )
+    assert rules.decode_rules(stored) == [Rule("a", "b", "own", ("make",)), Rule("c", "d", "any")]
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "pytest\u00a0-q\u202f--tb=no -k 'a b'",
+        "\ufeffpytest\u200b -q --tb=no -k \u2018a b\u2019",
+        "pytest \u2013q \u2014tb=no -k \u201ca\u00a0b\u201d",
+        "pytest \u2011q \u2013tb=no \u2212k 'a b'",
+        "pytest -q --tb=no -k 'a\u00a0b'",
+        "`pytest -q --tb=no -k 'a b'`",
+        "$ pytest -q --tb=no -k 'a b'",
+        "`$\u00a0pytest -q --tb=no -k 'a b'`",
+        "```sh\n$ pytest -q --tb=no -k 'a b'\n```",
+    ],
+)
+def test_a_pasted_until_is_met(load, pasted):
+    [rule] = load([GOOD | {"until": ["make", pasted]}]).rules
+    run = check_run("pytest -q --tb=no -k 'a b'", rule.until, True, "/")
+    assert run.outcome == "passed" and run.command.isascii() and run.command.startswith("pytest")
+
+
+def test_what_was_typed_on_purpose_stays(load):
+    typed = ["! grep '\u2019\u00a0\u2014' a", "`which make` `cat goal`", "$RUNNER test", "cat a\u2013b it\u2019s.md"]
+    assert list(load([GOOD | {"until": typed}]).rules[0].until) == typed
+
+
+def test_a_pi_folder_without_rules_leaves_the_roots_in_force(load, project, agent):
+    load([GOOD])
+    (project / ".git").mkdir()
+    for folder in ("apps/.pi", "apps/web/.pi", "apps/web/src", "vendor/.git"):
+        (project / folder).mkdir(parents=True)
+
+    def locate(folder="apps/web/src"):
+        return locate_rules(str(project / folder), str(agent), True)
+
+    assert load_rules(locate()).matching(f"{project}/docs/été.md") == [Rule(**GOOD)]
+    assert locate("vendor").project == f"{project}/vendor"
+    for nearer in (project / "apps", project / "apps/web", project / "apps/web/src"):
+        file = nearer / ".pi/reminders.json"
+        assert str(file) in locate().depends_on
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("[]")
+        assert (locate().project, locate().file) == (str(nearer), str(file))
+
+
+def test_without_git_rules_are_inherited_but_not_from_home(load, project, agent, monkeypatch):
+    load([GOOD])
+    (project / "app/.pi").mkdir(parents=True)
+    assert locate_rules(f"{project}/app", str(agent), True).project == str(project)
+    monkeypatch.setenv("HOME", str(project))
+    assert locate_rules(f"{project}/app", str(agent), True).project == f"{project}/app"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -104,6 +164,8 @@ def test_a_broken_file(load, project, content, message):
         (GOOD | {"reminder": "a" * 20_001}, "limit of 20000"),
         (GOOD | {"on": "all"}, '"own" or "any"'),
         (GOOD | {"until": "# soon"}, "must be a command"),
+        (GOOD | {"until": ["make", 1]}, "or a list of commands"),
+        (GOOD | {"until": ["make"] * 21}, "limit of 20 alternatives"),
         (GOOD | {"until": "make"}, "same glob and reminder"),
         (GOOD | {"glob": "?" * 200}, "wildcards"),
     ],
@@ -133,7 +195,7 @@ def test_project_settings_win_only_when_trusted(project, agent):
     trusted, untrusted = (locate_rules(str(project), str(agent), trust) for trust in (True, False))
     assert (trusted.file, untrusted.file) == ("/elsewhere/own.json", f"{project}/global.json")
     assert trusted.depends_on == [f"{agent}/settings.json", f"{project}/.pi/settings.json"]
-    assert untrusted.depends_on == [f"{agent}/settings.json"]
+    assert f"{project}/.pi/settings.json" not in untrusted.depends_on
     assert "/elsewhere/own.json does not exist" in load_rules(trusted).problems[0]
     assert not load_rules(untrusted).problems
 
