@@ -34,22 +34,25 @@ def _exchange(*requests: dict, version: str | None = VERSION) -> dict:
     A daemon that is older than `version` stops.
     """
     connection = _socket.socket(_socket.AF_UNIX)
-    received = b""
+    received, replies = b"", []
     try:
         connection.settimeout(_PING_DEADLINE)
         connection.connect(paths.socket_file())
         lines = [{"op": "ping", "version": version}, *requests]
         connection.sendall("".join(json.dumps(line) + "\n" for line in lines).encode())
-        while received.count(b"\n") < len(lines):
-            if not (chunk := connection.recv(1 << 20)):
-                raise ConnectionResetError(0, "it closed the connection")
-            received += chunk
-            if received.startswith(b'{"error"'):
-                raise ConnectionResetError(0, "it is outdated")
+        for _ in lines:
+            while b"\n" not in received:
+                if not (chunk := connection.recv(1 << 20)):
+                    raise ConnectionResetError("it closed the connection")
+                received += chunk
+            line, _, received = received.partition(b"\n")
+            replies.append(json.loads(line))
+            if "error" in replies[0]:
+                raise DaemonUnreachable(replies[0]["error"])
             connection.settimeout(max([request.get("wait", 0) for request in lines]) + _PING_DEADLINE)
-        return json.loads(received.splitlines()[-1])
+        return replies[-1]
     except (TimeoutError, BlockingIOError) as error:
-        raise DaemonFrozen("The daemon does not answer. Run `pi-lookout daemon start` to replace it.") from error
+        raise DaemonFrozen("The daemon does not answer.", "Run `pi-lookout daemon start` to replace it.") from error
     except (OSError, ValueError) as error:
         raise DaemonUnreachable(f"The daemon cannot be reached: {error}.") from error
     finally:
@@ -82,7 +85,7 @@ def start_daemon(frozen: bool = False) -> dict:
     process, suspect, since = None, instance.holder(), time.monotonic()
     if frozen and suspect:
         instance.stop(patience=0, only=suspect)
-    deadline = since + _START_DEADLINE
+    deadline, failed_before = since + _START_DEADLINE, False
     while time.monotonic() < deadline:
         try:
             return _exchange()
@@ -94,9 +97,10 @@ def start_daemon(frozen: bool = False) -> dict:
                 instance.stop(patience=0 if isinstance(failure, DaemonFrozen) else 1, only=pid)
         if process and process.poll() is not None and not pid:
             complaint = process.communicate()[1].decode(errors="replace").strip()
-            if complaint and "already running" not in complaint:
+            # A first failure may only be a race lost to another daemon, which has ended since.
+            if complaint and failed_before:
                 raise DaemonUnreachable(f"The daemon did not start: {complaint.splitlines()[-1]}")
-            process = None
+            process, failed_before = None, bool(complaint)
         if not pid and not process:
             process = subprocess.Popen(
                 paths.own_command("daemon", "run", "--detached"),
@@ -108,7 +112,7 @@ def start_daemon(frozen: bool = False) -> dict:
                 start_new_session=True,
             )
         time.sleep(0.005)
-    raise DaemonUnreachable(f"The daemon did not start in time. See {paths.log_file()}.")
+    raise DaemonUnreachable("The daemon did not start in time.", f"See {paths.log_file()}.")
 
 
 def ask(request: dict) -> dict:
