@@ -11,10 +11,24 @@ from ..agents.child.front import PiFront
 from ..agents.child.interrupts import interrupt_on_signals
 from ..agents.child.pi import Parent
 from ..agents.child.usage import Usage
+from ..agents.materia.audience import Review
+from ..agents.materia.board import Board
+from ..agents.materia.layout import shortened
 from ..state.base.text import safe_line, safe_text
 
 if TYPE_CHECKING:
-    from rich.status import Status
+    from rich.live import Live
+
+_BUILD = "Build this plan?"
+_WHAT_CHANGE = "What should change?"
+# What the extension shows at moments that only it knows of.
+_WIDGET_WORDS = {
+    "running": "/materia cancel stops it",
+    "cancelling": "Cancelling...",
+    "asking": "A question is waiting. It opens once you have sent or cleared your prompt.",
+    "leaveQuestion": "A cast is running. Leave this session?",
+    "leaveDetail": "That cancels the cast. /materia resume continues it.",
+}
 
 
 class Terminal:
@@ -25,18 +39,27 @@ class Terminal:
 
     def __init__(self) -> None:
         self.parent = Parent.from_shell()
-        self._spinner: Status | None = None
+        self._live: Live | None = None
         self._status = ""
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         interrupt_on_signals()
         if sys.stderr.isatty():
-            from rich.console import Console
-
-            self._spinner = Console(stderr=True).status("")
-        with self._spinner or contextlib.nullcontext():
+            self._show_board()
+        try:
             yield
+        finally:
+            if self._live:
+                self._live.stop()
+
+    def _show_board(self) -> None:
+        """A new display each time: one that is started again erases as many lines as it last had."""
+        from rich.console import Console
+        from rich.live import Live
+
+        self._live = Live(console=Console(stderr=True), transient=True)
+        self._live.start()
 
     def result(self, text: str, status: str = "completed") -> None:
         print(safe_text(text))
@@ -49,26 +72,51 @@ class Terminal:
 
     warn = tell
 
-    def progress(self, status: str, activity: str) -> None:
-        if self._spinner:
+    def tell_model(self, text: str) -> None:
+        """A model whose shell runs this command reads the summary."""
+
+    def progress(self, board: Board) -> None:
+        if self._live:
             from rich.text import Text
 
-            self._spinner.update(Text(safe_line(f"{status}  {activity}"), no_wrap=True, overflow="ellipsis"))
-        elif status != self._status:
-            self.tell(safe_line(status))
+            self._live.update(Text("\n".join(board.lines()), no_wrap=True, overflow="ellipsis"))
+            return
+        steps = (
+            f"{row.state} | {shortened(row.title, 40)} | attempt {row.attempt}" for row in board.rows if row.in_flight
+        )
+        status = safe_line(" | ".join([*steps, board.done, board.spending]))
+        if status != self._status:
+            self.tell(status)
         self._status = status
 
     def spent(self, usage: Usage, role: str, provider: str | None, model: str | None) -> None:
         """A terminal has no totals of its own."""
 
-    def confirm(self, question: str, detail: str) -> bool | None:
-        if not (self._spinner and sys.stdin and sys.stdin.isatty()):
-            return None
-        self._spinner.stop()
-        print(f"{safe_text(detail)}\n{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    @property
+    def has_person(self) -> bool:
+        return bool(self._live and sys.stdin and sys.stdin.isatty())
+
+    def _ask(self, prompt: str) -> str:
+        assert self._live
+        self._live.stop()
+        print(f"{safe_text(prompt)} ", end="", file=sys.stderr, flush=True)
         answer = sys.stdin.readline()
-        self._spinner.start()
-        return answer.strip().lower() in ("y", "yes")
+        self._show_board()
+        return answer.strip()
+
+    def confirm(self, question: str, detail: str) -> bool | None:
+        return self._ask(f"{detail}\n{question} [y/N]").lower() in ("y", "yes") if self.has_person else None
+
+    def review(self, plan: str) -> Review | None:
+        if not self.has_person:
+            return None
+        self.tell(plan)
+        while (answer := self._ask(f"{_BUILD} [y]es, [c]hange it, [N]o").lower()) not in ("", "n", "no"):
+            if answer in ("y", "yes"):
+                return Review(True)
+            if answer in ("c", "change") and (change := self._ask(_WHAT_CHANGE)):
+                return Review(False, change)
+        return Review(False)
 
 
 class PiCall(msgspec.Struct):
@@ -76,6 +124,7 @@ class PiCall(msgspec.Struct):
     config: str | None = None
     # Whether Pi was started with --approve.
     approved: bool = False
+    in_terminal: bool = False
 
 
 class InPi:
@@ -87,6 +136,9 @@ class InPi:
         self._pi = PiFront()
         self.call = self._pi.request(PiCall)
         self.parent = self._pi.parent
+        self.has_person = self.call.in_terminal
+        self.reporting_errors = self._pi.reporting_errors
+        self._lines: list[str] = []
         # Pi's "no" is a decision; its "yes" may only mean that it had nothing to ask about.
         self.trust = (self.call.approved or None) if self.parent.trusted else False
 
@@ -103,8 +155,14 @@ class InPi:
     def warn(self, text: str) -> None:
         self._pi.emit("message", text=safe_text(text), level="warning")
 
-    def progress(self, status: str, activity: str) -> None:
-        self._pi.emit("progress", status=safe_line(status), activity=safe_line(activity))
+    def tell_model(self, text: str) -> None:
+        self._pi.emit("account", text=text)
+
+    def progress(self, board: Board) -> None:
+        lines = board.lines()
+        if lines != self._lines:
+            self._pi.emit("progress", lines=lines, words=_WIDGET_WORDS)
+        self._lines = lines
 
     def spent(self, usage: Usage, role: str, provider: str | None, model: str | None) -> None:
         record = {"provider": provider or self.parent.provider or "", "model": model or "", "note": safe_line(role)}
@@ -114,6 +172,16 @@ class InPi:
         if not self._pi.interactive:
             return None
         return self._pi.ask("confirm", question=question, detail=safe_text(detail)) is True
+
+    def review(self, plan: str) -> Review | None:
+        if not self._pi.interactive:
+            return None
+        self.tell(f"The plan:\n{plan}")
+        yes, change, no = "Yes", "Ask for a change", "No"
+        while (choice := self._pi.ask("select", question=_BUILD, choices=[yes, change, no])) == change:
+            if wish := str(self._pi.ask("input", question=_WHAT_CHANGE) or "").strip():
+                return Review(False, wish)
+        return Review(choice == yes)
 
 
 Front = Terminal | InPi

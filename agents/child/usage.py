@@ -8,11 +8,11 @@ _KINDS = ("input", "output", "cacheRead", "cacheWrite")
 
 
 class Amounts(msgspec.Struct, frozen=True, rename="camel"):
-    input: float = 0
-    output: float = 0
-    cache_read: float = 0
-    cache_write: float = 0
-    total: float = 0
+    input: int | float = 0
+    output: int | float = 0
+    cache_read: int | float = 0
+    cache_write: int | float = 0
+    total: int | float = 0
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)

@@ -15,18 +15,19 @@ from .audience import Audience
 from .cast.artifacts import Artifacts, all_casts, find_cast
 from .cast.cast import Cast
 from .cast.ownership import first_ownership
-from .cast.records import WHOLE_REQUEST, CastState, Task
+from .cast.records import WHOLE_REQUEST, CastState, Task, file_name
 from .cast.roles import check_models
 from .cast.snapshots import Snapshots
 from .cast.vcs import Checkpointer, open_checkpointer
 from .cast.walk import walk
-from .loadout.graph import commands_of, reachable
-from .loadout.loading import BUNDLED, Resolved, parse_loadout
+from .loadout.graph import commands_of, duty_of, reachable
+from .loadout.loading import BUNDLED, Resolved, bundled_loadout, parse_loadout
+from .loadout.powers import Power, powers_of, powers_of_folder
 from .loadout.schema import END, AgentNode, Loadout
-from .loadout.trust import approval_file, require_trust
+from .loadout.trust import Grant, require_trust
 from .presence import TreeLock, pulsing
 from .report import grid
-from .site import Site, find_site
+from .site import Site
 
 _CONFIG = "config.resolved.json"
 
@@ -34,7 +35,7 @@ _CONFIG = "config.resolved.json"
 class Options(NamedTuple):
     parent: Parent
     audience: Audience
-    # Whether the project's commands may run, if a flag or the running Pi says.
+    # Whether the project is trusted, if a flag or the running Pi says.
     trust: bool | None = None
     commit: bool = False
     max_tokens: int | None = None
@@ -45,8 +46,10 @@ def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
     site, loadout = resolved.site, _with_options(resolved.loadout, options)
     _require_enabled(site)
     with TreeLock(site.root) as lock:
-        if resolved.origin == "project":
-            require_trust(commands_of(loadout), resolved.file, site.folder, options.trust, options.audience)
+        if not resolved.is_users_own:
+            powers = powers_of(loadout, _with_options(bundled_loadout(site), options))
+            powers += powers_of_folder(resolved.artifact_dir, site)
+            require_trust(powers, resolved.source, site.folder, options.trust, options.audience)
         try:
             check_models(loadout, options.parent, site.cwd)
         except LookoutError as error:
@@ -74,19 +77,18 @@ def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
 def resume_cast(resolved: Resolved, id: str | None, options: Options) -> Artifacts:
     _require_enabled(resolved.site)
     with TreeLock(resolved.site.root) as lock:
-        artifacts = find_cast(resolved.artifact_dir, id) if id else _latest_unfinished(resolved)
+        artifacts = find_cast(resolved.artifact_dir, id) if id else _latest(resolved)
         lock.name_holder(artifacts.id)
-        state = artifacts.load()
-        site = _site_of(artifacts, state)
-        if state.is_over:
-            raise LookoutError(f"The cast {artifacts.id} has run to its end. There is nothing to resume.")
+        state, site = artifacts.load(), artifacts.site()
         if site.root != resolved.site.root:
-            raise LookoutError(f"The cast {artifacts.id} belongs to {site.root}. Resume it from there.")
-        file = os.path.join(artifacts.folder, _CONFIG)
-        saved = _saved_loadout(file, site, state)
+            raise LookoutError(f"The cast {artifacts.id} belongs to {site.root}.", "Resume it from there.")
+        saved = _saved_loadout(artifacts, site, state)
+        if state.is_over:
+            _require_owed_checkpoint(artifacts, options)
+            _go_to_checkpoint(state, saved, site)
         loadout = _with_options(_with_edits(saved, resolved, state), options)
-        if not approval_file(artifacts.folder, commands_of(loadout)).exists():
-            require_trust(commands_of(loadout), file, site.folder, options.trust, options.audience)
+        Grant(artifacts.folder).migrate(site.root, commands_of(saved), powers_of(saved, bundled_loadout(site)))
+        _require_trust_to_resume(resolved, artifacts, state, loadout, options)
         state.warned &= loadout.budget == saved.budget
         state.status, state.problem = "running", ""
         snapshots, checkpointer = Snapshots(site, artifacts.path("snapshots")), _checkpointer(site, loadout)
@@ -97,19 +99,32 @@ def resume_cast(resolved: Resolved, id: str | None, options: Options) -> Artifac
     return artifacts
 
 
+def _require_trust_to_resume(
+    resolved: Resolved, artifacts: Artifacts, state: CastState, loadout: Loadout, options: Options
+) -> None:
+    grant, plain = Grant(artifacts.folder), _with_options(bundled_loadout(resolved.site), options)
+    chosen = powers_of(resolved.loadout, plain) if resolved.is_users_own else []
+    powers = [power for power in grant.beyond(powers_of(loadout, plain, state.node)) if power not in chosen]
+    if not grant.exists:
+        # Its tasks instruct a builder, and its files say what has been spent and may be links to anywhere.
+        powers.insert(0, Power("the cast", state.request, "is not known to be yours, and goes on with"))
+    source = f"the cast {artifacts.id}"
+    require_trust(powers, source, resolved.site.folder, options.trust, options.audience)
+
+
 def _run(cast: Cast) -> None:
-    artifacts = cast.artifacts
+    artifacts, state = cast.artifacts, cast.state
+    grant = Grant(artifacts.folder)
+    grant.record(powers_of(cast.loadout, bundled_loadout(cast.site), state.node))
     artifacts.write_json(_CONFIG, cast.loadout)
     cast.treasurer.ledger.save()
-    artifacts.save(cast.state)
-    approval = approval_file(artifacts.folder, commands_of(cast.loadout))
-    if commands_of(cast.loadout):
-        approval.touch(0o600)
-    cast.audience.tell(f"Cast {artifacts.id}\n{grid(cast.loadout, cast.state.source, artifacts.folder)}")
+    artifacts.save(state)
+    cast.audience.tell(f"Cast {artifacts.id}\n{grid(cast.loadout, state.source, artifacts.folder)}")
     with pulsing(artifacts.folder):
         walk(cast)
-    if cast.state.is_over:
-        approval.unlink(missing_ok=True)
+    may_yet_commit = cast.checkpointer and state.ownership.ours and not (state.checkpointed or state.commits)
+    if state.is_over and not may_yet_commit:
+        grant.remove()
         shutil.rmtree(artifacts.path("snapshots"), ignore_errors=True)
 
 
@@ -123,27 +138,39 @@ def _checkpointer(site: Site, loadout: Loadout) -> Checkpointer | None:
     return open_checkpointer(site, prefer_git="gitMaintainer" in roles)
 
 
-def _site_of(artifacts: Artifacts, state: CastState) -> Site:
-    return find_site(os.path.join(artifacts.folder, state.cwd))
-
-
-def _latest_unfinished(resolved: Resolved) -> Artifacts:
+def _latest(resolved: Resolved) -> Artifacts:
     for artifacts in reversed(all_casts(resolved.artifact_dir)):
-        if artifacts.has_state:
-            state = artifacts.load()
-            if _site_of(artifacts, state).root != resolved.site.root:
-                continue
-            if not state.is_over:
-                return artifacts
-            raise LookoutError(f"The latest cast, {artifacts.id}, has run to its end. Name another to resume it.")
+        if artifacts.has_state and artifacts.site().root == resolved.site.root:
+            return artifacts
     raise LookoutError(f"There is no cast to resume in {resolved.artifact_dir}.")
 
 
-def _saved_loadout(file: str, site: Site, state: CastState) -> Loadout:
+def _require_owed_checkpoint(artifacts: Artifacts, options: Options) -> None:
+    ended = f"The cast {artifacts.id} has run to its end"
+    if not artifacts.owes_checkpoint:
+        rest = ", and holds no record of work that is still to be committed" if options.commit else ""
+        raise LookoutError(f"{ended}{rest}.", "Name another to resume it.")
+    if not options.commit:
+        raise LookoutError(f"{ended} without a checkpoint.", "Add --commit to make it.")
+
+
+def _go_to_checkpoint(state: CastState, loadout: Loadout, site: Site) -> None:
+    """A pipeline that has no such node is given one."""
+    nodes = loadout.pipeline.nodes
+    own = [name for name, node in reachable(loadout).items() if duty_of(name, node) == "checkpoint"]
+    state.node = own[0] if own else file_name("checkpoint", nodes)
+    if not own:
+        nodes[state.node] = AgentNode(role="jjMaintainer" if site.vcs == "jj" else "gitMaintainer")
+    state.remarks.clear()  # They say why there is no checkpoint.
+
+
+def _saved_loadout(artifacts: Artifacts, site: Site, state: CastState) -> Loadout:
+    file = os.path.join(artifacts.folder, _CONFIG)
     if (content := read_user_file(file)) is None:
         raise LookoutError(f"{file} is missing, so the cast cannot be resumed.")
     loadout, _ = parse_loadout(content, file, site)
-    if not {state.node, state.first_task_node} <= {END, *reachable(loadout)}:
+    checkpoints = [name for name, node in loadout.pipeline.nodes.items() if duty_of(name, node) == "checkpoint"]
+    if not {state.node, state.first_task_node} <= {END, *reachable(loadout), *checkpoints}:
         raise LookoutError(f"{file} no longer has the node at which the cast stopped, {state.node}.")
     return loadout
 

@@ -27,7 +27,7 @@ class TreeLock(contextlib.ExitStack):
 
     def __init__(self, root: str) -> None:
         super().__init__()
-        path = private_file("lock", root)
+        path = private_file("running", root)
         self._file = self.enter_context(open(path, "ab", buffering=0))  # noqa: SIM115
         # `materia list` holds it for an instant.
         deadline = time.monotonic() + 0.3
@@ -46,7 +46,7 @@ class TreeLock(contextlib.ExitStack):
 
 
 def running_cast(root: str) -> str | None:
-    with contextlib.suppress(FileNotFoundError), open(private_file("lock", root)) as file:
+    with contextlib.suppress(FileNotFoundError), open(private_file("running", root)) as file:
         return None if try_lock(file.fileno(), fcntl.LOCK_SH) else file.read()
     return None
 

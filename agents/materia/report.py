@@ -1,29 +1,28 @@
 """The text of `grid`, `list`, `show` and a cast's summary."""
 
 from ...state.base.errors import LookoutError
-from ...state.base.text import safe_line
+from ...state.base.text import capped_list, safe_line, safe_text
 from .cast.artifacts import Artifacts, all_casts
 from .cast.budget import Ledger, limits, spending
 from .cast.records import CastState, Status
+from .layout import labelled, shortened, table
 from .loadout.graph import duty_of, most_attempts, reachable, tools_of
 from .loadout.loading import Resolved
 from .loadout.schema import CommandNode, Loadout, Node
 from .presence import running_cast
 
-
-def _columns(rows: list[list[str]]) -> list[str]:
-    rows = [list(map(safe_line, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+_LONGEST_LABEL = 14
+_MOST_TASKS_TOLD = 20
+_PLAN_RULES = {None: "asks first in a terminal", True: "asks first", False: "automatic"}
 
 
-def _work(loadout: Loadout, name: str, node: Node) -> list[str]:
+def _work(loadout: Loadout, name: str, node: Node) -> str:
     if isinstance(node, CommandNode):
-        return ["command", f"{node.command} (timeout {node.timeout_seconds:g} s)"]
+        return f"command: {node.command} (timeout {node.timeout_seconds:g} s)"
     role = loadout.roles[node.role]
     model = "/".join(filter(None, [role.provider, role.model]))
     traits = filter(None, [tools_of(loadout, name, node), model, role.thinking and f"thinking {role.thinking}"])
-    return [duty_of(name, node) or "", f"{node.role} ({', '.join(traits)})"]
+    return f"{duty_of(name, node)}: {node.role} ({', '.join(traits)})"
 
 
 def _routes(loadout: Loadout, name: str, node: Node) -> str:
@@ -34,29 +33,38 @@ def _routes(loadout: Loadout, name: str, node: Node) -> str:
     return f"{routes}  [attempts: {limit}]" if limit and duty_of(name, node) != "plan" else routes
 
 
+def _node_lines(loadout: Loadout) -> list[str]:
+    nodes = reachable(loadout)
+    width = min(_LONGEST_LABEL, max(map(len, nodes)))
+    indent = " " * (width + 4)
+    lines = []
+    for name, node in nodes.items():
+        label = f"  {safe_line(name):<{width}}  "
+        if len(label) > len(indent):
+            lines.append(label.rstrip())
+            label = indent
+        lines += [*labelled(label, _work(loadout, name, node)), *labelled(indent, _routes(loadout, name, node))]
+    return lines
+
+
 def grid(loadout: Loadout, source: str, artifact_folder: str) -> str:
     budget = loadout.budget
     at_limit = "stops" if budget.stop_at_limit else "asks"
-    nodes = reachable(loadout).items()
     return "\n".join(
         [
             f"Loadout: {safe_line(source)}",
             f"Artifacts: {safe_line(artifact_folder)}",
             f"Budget: {limits(budget)}; warns at {budget.warn_at_percent:g}%, {at_limit} at the limit",
+            f"Plan: {_PLAN_RULES[loadout.confirm_plan]}",
             f"Checkpoint: {'automatic' if loadout.auto_commit else 'asks first'}",
             "Grid:",
-            *_columns([[name, *_work(loadout, name, node), _routes(loadout, name, node)] for name, node in nodes]),
+            *_node_lines(loadout),
         ]
     )
 
 
 def _status(artifacts: Artifacts, state: CastState, root: str) -> Status:
     return "interrupted" if state.status == "running" and running_cast(root) != artifacts.id else state.status
-
-
-def _tasks_done(state: CastState) -> str:
-    tasks = [task for task in state.tasks if task.status != "replanned"]
-    return f"{sum(task.status == 'done' for task in tasks)}/{len(tasks)} tasks done" if tasks else "no plan"
 
 
 def _row(artifacts: Artifacts, root: str) -> list[str]:
@@ -67,14 +75,13 @@ def _row(artifacts: Artifacts, root: str) -> list[str]:
         state = artifacts.load()
     except LookoutError:
         return [artifacts.id, "unreadable", "", "", ""]
-    request = " ".join(state.request.split())
-    request = request if len(request) <= 50 else f"{request[:47]}..."
-    return [artifacts.id, _status(artifacts, state, root), _tasks_done(state), spending(total), request]
+    request = shortened(state.request, 50)
+    return [artifacts.id, _status(artifacts, state, root), state.tasks_done, spending(total), request]
 
 
 def cast_list(resolved: Resolved) -> str:
     rows = [_row(artifacts, resolved.site.root) for artifacts in all_casts(resolved.artifact_dir)]
-    return "\n".join(line[2:] for line in _columns(rows)) or f"No casts in {safe_line(resolved.artifact_dir)}."
+    return "\n".join(table(rows)) or f"No casts in {safe_line(resolved.artifact_dir)}."
 
 
 def summary(artifacts: Artifacts, root: str, command: str, in_detail: bool = False) -> str:
@@ -84,16 +91,38 @@ def summary(artifacts: Artifacts, root: str, command: str, in_detail: bool = Fal
         return f"Cast {artifacts.id} not resumable: {spending(ledger.total)}\nArtifacts: {safe_line(artifacts.folder)}"
     state = artifacts.load()
     status = _status(artifacts, state, root)
-    lines = [f"Cast {artifacts.id} {status}: {_tasks_done(state)}, {spending(ledger.total)}"]
+    lines = [f"Cast {artifacts.id} {status}: {state.tasks_done}, {spending(ledger.total)}"]
     if in_detail:
         lines.append(f"Request: {state.request}")
         tasks = [[task.id, task.status, f"attempt {task.attempt}", task.title] for task in state.tasks]
-        roles = [[role, spending(usage)] for role, usage in ledger.by_role.items()]
+        roles = [[role, spending(usage)] for role, usage in ledger.accounts.by_role.items()]
         for title, rows in (("Tasks:", tasks), ("Roles:", roles)):
-            lines += [title, *_columns(rows)] if rows else []
+            lines += [title, *(f"  {line}" for line in table(rows))] if rows else []
     lines += filter(None, [state.problem, *state.remarks])
     lines += [f"Loadout: {safe_line(state.source)}", f"Artifacts: {safe_line(artifacts.folder)}"]
     if not state.is_over and status != "running":
         raised = " --max-cost USD (or --max-tokens N)" if status == "over budget" else ""
         lines.append(f"Continue at {safe_line(state.node)} with: {command} resume {artifacts.id}{raised}")
+    elif state.is_over and artifacts.owes_checkpoint:
+        lines.append(f"Make the checkpoint with: {command} resume {artifacts.id} --commit")
     return "\n".join(lines)
+
+
+def account(artifacts: Artifacts) -> str:
+    """For the model of the Pi that ran the cast, which has seen nothing of it. It holds no file's content."""
+    state = artifacts.load()
+    lines = [
+        f"The user ran /materia, a pipeline of other agents, on: {shortened(state.request, 500)}",
+        f"Cast {artifacts.id} {state.status}: {state.tasks_done}.",
+        *(f"- {shortened(task.title, 100)} ({task.status})" for task in state.plan[:_MOST_TASKS_TOLD]),
+    ]
+    if len(state.plan) > _MOST_TASKS_TOLD:
+        lines.append(f"- and {len(state.plan) - _MOST_TASKS_TOLD} more")
+    if not state.is_over:
+        lines.append(f"It stopped at {safe_line(state.node)}. The user can continue it with /materia resume.")
+    lines.append(f"It changed {capped_list(sorted(state.ownership.ours), cap=20) or 'no file that git sees'}.")
+    commits = capped_list([commit[:8] for commit in state.commits])
+    lines.append(f"It committed {commits}." if commits else "It made no checkpoint.")
+    lines.append(f"Its plan, accounts and verdicts are in {safe_line(artifacts.folder)}")
+    text = safe_text("\n".join(lines))
+    return f"<pi-note>\n{text}\n</pi-note>"

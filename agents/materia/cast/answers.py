@@ -18,11 +18,12 @@ class InvalidAnswer(Exception):
     """Its message goes back to the role."""
 
 
-class PlannedTask(msgspec.Struct):
+class PlannedTask(msgspec.Struct, rename="camel"):
     id: str | int | float | None = None
     title: str | None = None
     description: str | None = None
     acceptance: list[str] | str | None = None
+    depends_on: list[str | int | float] | str | int | None = None
 
     def __post_init__(self) -> None:
         if not (self.title or self.description or "").strip():

@@ -12,6 +12,7 @@ import msgspec
 
 from ....state.base.errors import LookoutError
 from ....state.base.files import replace_file
+from ..site import Site, find_site
 from .records import CastState
 
 _Content = TypeVar("_Content")
@@ -87,6 +88,14 @@ class Artifacts:
 
     def load(self) -> CastState:
         return self.read_json("state.json", CastState)
+
+    def site(self) -> Site:
+        return find_site(os.path.join(self.folder, self.load().cwd))
+
+    @property
+    def owes_checkpoint(self) -> bool:
+        """Of a cast that has run to its end. Its snapshots are kept for this alone."""
+        return os.path.isdir(os.path.join(self.folder, "snapshots"))
 
 
 def all_casts(artifact_dir: str) -> list[Artifacts]:

@@ -1,14 +1,18 @@
 """What each role is given to work from. The form of its answer is asked for here, so that any systemPrompt works."""
 
 from ....state.base.text import safe_text
+from ..layout import shortened
+from .plans import plan_text
 from .records import CastState, Task
 
 _LONGEST_ACCOUNT = 8_000
+_ROOM_FOR_EARLIER_TASKS = 16_000
 LONGEST_DIFF = 60_000
 
 PLAN_FORM = (
     'Answer with one JSON object: {"tasks": [{"id": "short-name", "title": "...", "description": "...", '
-    '"acceptance": ["..."]}]}'
+    '"acceptance": ["..."]}]}\n'
+    'A task waits for the one before it, unless you give it "dependsOn": the ids of all that it needs, or [] for none.'
 )
 VERDICT_FORM = 'Answer with one JSON object: {"passed": true or false, "feedback": "...", "missing": ["..."]}'
 MESSAGE_FORM = "Answer with the commit message and nothing else. The pipeline makes the commit."
@@ -31,12 +35,33 @@ def _progress(state: CastState) -> str:
     return _listing([f"{task.title} ({task.status})" for task in state.tasks])
 
 
+def _changes(state: CastState) -> tuple[str, str]:
+    return "What the user then asked to change in the plan", _listing(state.plan_changes)
+
+
+def _other_tasks(state: CastState) -> list[tuple[str, str | None]]:
+    """The plan, and what the builders before this one did."""
+    if state.task is state.whole or len(state.plan) < 2:
+        return []
+    lines = [
+        f"{task.id}: {task.title} (yours)"
+        if task is state.task
+        else f"{task.id}: {task.title} ({task.status}). {shortened(task.description, 300)}".rstrip()
+        for task in state.plan
+    ]
+    earlier = [task for task in state.plan if task.account and task is not state.task]
+    room = _ROOM_FOR_EARLIER_TASKS // max(1, len(earlier))
+    accounts = [(f"From the builder of task {task.id}", _abridged(task.account, room)) for task in earlier]
+    return [("The plan; do only your task", _listing(lines)), *accounts]
+
+
 def _task(state: CastState) -> list[tuple[str, str | None]]:
     task = state.task
     if task is state.whole:
-        return [("Request", state.request), ("Tasks", _progress(state))]
+        return [("Request", state.request), _changes(state), ("Tasks", _progress(state))]
     return [
         ("The request that this task is part of", state.request),
+        _changes(state),
         (f"Task {task.id}: {task.title}", task.description or task.title),
         ("Acceptance criteria", _listing(task.acceptance)),
     ]
@@ -46,9 +71,15 @@ def _accounts(state: CastState) -> list[tuple[str, str | None]]:
     return [(f"From {node}", text) for node, text in (state.whole.accounts | state.task.accounts).items()]
 
 
-def record_account(task: Task, node: str, text: str) -> None:
-    half = _LONGEST_ACCOUNT // 2
-    task.accounts[node] = text if len(text) <= _LONGEST_ACCOUNT else f"{text[:half]}\n[...]\n{text[-half:]}"
+def _abridged(text: str, length: int) -> str:
+    half = max(1, length // 2)
+    return text if len(text) <= length else f"{text[:half]}\n[...]\n{text[-half:]}"
+
+
+def record_account(task: Task, node: str, text: str, is_builders: bool) -> None:
+    task.accounts[node] = _abridged(text, _LONGEST_ACCOUNT)
+    if is_builders:
+        task.account = task.accounts[node]
 
 
 def plan_brief(state: CastState) -> str:
@@ -57,6 +88,8 @@ def plan_brief(state: CastState) -> str:
         ("The earlier plan; yours replaces what is not done", _progress(state)),
         *_accounts(state),
         ("Why the last check failed", state.task.rejection),
+        ("Your last plan, which the user has seen; answer with all of it again", plan_text(state.proposal)),
+        _changes(state),
         ("Your answer", PLAN_FORM),
     )
 
@@ -64,6 +97,7 @@ def plan_brief(state: CastState) -> str:
 def build_brief(state: CastState, changed_files: str, can_write: bool) -> str:
     return _document(
         *_task(state),
+        *_other_tasks(state),
         *_accounts(state),
         ("Files changed for this task so far", changed_files),
         ("Why the last check failed", state.task.rejection),

@@ -1,17 +1,25 @@
 """Counts what a cast spends, and holds it to its limits."""
 
 import os
-from typing import Any
 
 import msgspec
 
-from ...child.usage import Usage
+from ...child.usage import Amounts, Usage
 from ..audience import Audience
 from ..loadout.schema import Budget
 from .artifacts import Artifacts
 from .records import CastState
 
-_GROUPS = ("byRole", "byNode", "byTask", "byAttempt")
+
+class Accounts(msgspec.Struct, rename="camel"):
+    """The content of usage.json."""
+
+    tokens: Amounts = Amounts()
+    cost: Amounts = Amounts()
+    by_role: dict[str, Usage] = {}
+    by_node: dict[str, Usage] = {}
+    by_task: dict[str, Usage] = {}
+    by_attempt: dict[str, Usage] = {}
 
 
 def spending(usage: Usage) -> str:
@@ -29,29 +37,29 @@ class Ledger:
 
     def __init__(self, artifacts: Artifacts) -> None:
         self._artifacts = artifacts
-        self._book: dict[str, Any] = msgspec.to_builtins(Usage()) | {group: {} for group in _GROUPS}
-        if os.path.exists(os.path.join(artifacts.folder, "usage.json")):
-            artifacts.read_json("usage.json", Usage)
-            self._book |= artifacts.read_json("usage.json", dict[str, dict])
+        is_saved = os.path.exists(os.path.join(artifacts.folder, "usage.json"))
+        self.accounts = artifacts.read_json("usage.json", Accounts) if is_saved else Accounts()
 
     @property
     def total(self) -> Usage:
-        return msgspec.convert(self._book, Usage)
-
-    @property
-    def by_role(self) -> dict[str, Usage]:
-        return msgspec.convert(self._book["byRole"], dict[str, Usage])
+        return Usage(self.accounts.tokens, self.accounts.cost)
 
     def add(self, usage: Usage, role: str, node: str, task: str, attempt: int) -> None:
-        keys = zip(_GROUPS, (role, node, task, f"{task}:{attempt}"), strict=True)
-        accounts = [self._book[group].setdefault(key, msgspec.to_builtins(Usage())) for group, key in keys]
-        for unit, amounts in msgspec.to_builtins(usage).items():
-            for account in (self._book, *accounts):
-                account[unit] = {kind: account[unit].get(kind, 0) + amount for kind, amount in amounts.items()}
+        accounts = self.accounts
+        accounts.tokens += usage.tokens
+        accounts.cost += usage.cost
+        _charge(accounts.by_role, role, usage)
+        _charge(accounts.by_node, node, usage)
+        _charge(accounts.by_task, task, usage)
+        _charge(accounts.by_attempt, f"{task}:{attempt}", usage)
         self.save()
 
     def save(self) -> None:
-        self._artifacts.write_json("usage.json", self._book)
+        self._artifacts.write_json("usage.json", self.accounts)
+
+
+def _charge(group: dict[str, Usage], name: str, usage: Usage) -> None:
+    group[name] = group.get(name, Usage()) + usage
 
 
 class Treasurer:

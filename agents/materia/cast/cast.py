@@ -9,15 +9,16 @@ from ....state.base.text import capped_list, safe_line
 from ...child.interrupts import uninterrupted
 from ...child.pi import Parent
 from ..audience import Audience
+from ..board import Board, Row
 from ..loadout.graph import duty_of, reachable
 from ..loadout.schema import Loadout
 from ..presence import last_pulse
 from ..site import Site
 from .artifacts import Artifacts
 from .briefs import LONGEST_DIFF
-from .budget import Treasurer, spending
+from .budget import Treasurer
 from .ownership import Registrar
-from .records import CastState, Reach, Status, file_name
+from .records import CastState, Reach, Status, Task, file_name
 from .snapshots import Snapshots, TreeVersion
 from .vcs import Checkpointer
 
@@ -47,6 +48,9 @@ class Cast:
         self.treasurer = Treasurer(loadout.budget, state, artifacts, audience)
         self.registrar = Registrar(state.ownership, site.root, snapshots, checkpointer)
         self._suffixes = _file_suffixes(loadout)
+        # What each task in flight is doing, by its folder.
+        self._activities: dict[str, str] = {}
+        snapshots.private = state.ownership.ignored_at_start
 
     @property
     def session_file(self) -> str:
@@ -56,13 +60,20 @@ class Cast:
         task = self.state.task
         return f"tasks/{task.folder}/{kind}-{task.attempt}{self._suffixes[self.state.node]}.{extension}"
 
-    def show_progress(self, activity: str = "") -> None:
-        state, task = self.state, self.state.task
-        parts = [state.node]
-        if task is not state.whole:
-            parts.append(f"task {state.tasks.index(task) + 1}/{len(state.tasks)} {task.id[:40]}")
-        parts += [f"attempt {task.attempt}", spending(self.treasurer.ledger.total)]
-        self.audience.progress(" | ".join(parts), activity)
+    def show_activity(self, task: Task, activity: str) -> None:
+        self._activities[task.folder] = activity
+        self.show_progress()
+
+    def show_progress(self) -> None:
+        state = self.state
+        tasks = [*state.plan, state.whole] if state.task is state.whole else state.plan
+        self.audience.progress(Board(state.tasks_done, self.treasurer.standing, list(map(self._row, tasks))))
+
+    def _row(self, task: Task) -> Row:
+        if task is not self.state.task:
+            return Row(task.title, task.status)
+        activity = self._activities.get(task.folder, "")
+        return Row(task.title, self.state.node, True, task.attempt, activity, task.rejection or "")
 
     def remark(self, text: str) -> None:
         """For the summary."""

@@ -6,7 +6,7 @@ import os
 from ....state.base.paths import ancestors
 from ....state.markers import MARKER_FOLDER, marker_of
 from .records import Ownership
-from .snapshots import Snapshots
+from .snapshots import Snapshots, folders_above
 from .vcs import Checkpointer
 
 
@@ -20,10 +20,6 @@ def first_ownership(snapshots: Snapshots, checkpointer: Checkpointer | None) -> 
 def _changed_at(file: str) -> float:
     """For a deleted file, the latest time at which it can have gone."""
     return os.lstat(next(filter(os.path.lexists, ancestors(file)))).st_ctime
-
-
-def _folders_above(path: str) -> list[str]:
-    return [path[: index + 1] for index, character in enumerate(path) if character == "/"]
 
 
 class Registrar:
@@ -65,7 +61,7 @@ class Registrar:
         assert self._checkpointer
         mixed = record.theirs | record.ignored_at_start
         # Naming a file that was once a folder would name the user's files in it too.
-        mixed_folders = {folder for path in record.theirs for folder in _folders_above(path)}
+        mixed_folders = {folder for path in record.theirs for folder in folders_above(path)}
         paths = record.ours & self._checkpointer.uncommitted()
         shared = {
             path
@@ -73,6 +69,6 @@ class Registrar:
             if path in mixed
             or path.endswith("/")
             or f"{path}/" in mixed_folders
-            or any(folder in mixed or folder[:-1] in record.theirs for folder in _folders_above(path))
+            or any(folder in mixed or folder[:-1] in record.theirs for folder in folders_above(path))
         }
         return paths - shared, shared

@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 import msgspec
 
 from ..loadout.schema import END, Budget
-from .answers import PlannedTask
 from .snapshots import TreeVersion
 
 WHOLE_REQUEST = "request"
@@ -39,6 +38,10 @@ class Task(Record):
     accounts: dict[str, str] = {}
     # Why the latest check failed; None if it passed.
     rejection: str | None = None
+    # The folders of the tasks that it waits for. They all come before it in the cast's list.
+    depends_on: list[str] = []
+    # What its last builder said, for the builders of later tasks.
+    account: str = ""
 
 
 class Ownership(Record):
@@ -67,17 +70,32 @@ class CastState(Record):
     status: Status = "running"
     problem: str = ""
     tasks: list[Task] = []
+    # A plan that awaits the user's answer, and the changes that they have asked for.
+    proposal: list[Task] = []
+    is_proposal_refused: bool = False
+    plan_changes: list[str] = []
     first_task_node: str = END
     # The number of the latest step begun; it names the step's Pi session.
     step: int = 0
     warned: bool = False
     message: str | None = None
     commits: list[str] = []
+    # Whether a checkpoint node has done its work, even if it found nothing to commit.
+    checkpointed: bool = False
     remarks: list[str] = []
 
     @property
     def is_over(self) -> bool:
         return self.node == END and self.status != "running"
+
+    @property
+    def plan(self) -> list[Task]:
+        return [task for task in self.tasks if task.status != "replanned"]
+
+    @property
+    def tasks_done(self) -> str:
+        done = sum(task.status == "done" for task in self.plan)
+        return f"{done}/{len(self.plan)} tasks done" if self.plan else "no plan"
 
     @property
     def task(self) -> Task:
@@ -93,13 +111,10 @@ def file_name(text: str, taken: Iterable[str] = ()) -> str:
     return next(choice for choice in choices if choice.casefold() not in used)
 
 
-def add_tasks(state: CastState, planned: list[PlannedTask]) -> None:
+def add_tasks(state: CastState, planned: list[Task]) -> None:
     """A new plan replaces what is unfinished of the last."""
     for task in state.tasks:
         if task.status in ("pending", "started"):
             task.status = "replanned"
-    for new in planned:
-        id = str(len(state.tasks) + 1 if new.id in (None, "") else new.id)
-        folder = file_name(id, (task.folder for task in (state.whole, *state.tasks)))
-        acceptance = [new.acceptance] if isinstance(new.acceptance, str) else new.acceptance or []
-        state.tasks.append(Task(id, folder, new.title or id, new.description or "", acceptance))
+    state.tasks += planned
+    state.proposal = []

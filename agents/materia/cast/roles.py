@@ -80,7 +80,11 @@ class RoleRun:
         self._counted = Usage()
         try:
             outcome = run_child(
-                job, self._on_progress, self._on_usage, before_request=cast.end_writing, before_tool=self._before_tool
+                job,
+                self._on_progress,
+                self._on_usage,
+                before_request=self._before_request,
+                before_tool=self._before_tool,
             )
             if outcome.usage != self._counted:  # Responses that arrived while the child was being ended.
                 self._count(outcome.usage - self._counted)
@@ -109,13 +113,17 @@ class RoleRun:
     def _over_budget(self) -> Stop:
         return Stop(f"The budget is used up: {self._cast.treasurer.standing}.", "over budget")
 
+    def _before_request(self) -> None:
+        self._cast.end_writing()
+        self._cast.show_activity(self._cast.state.task, "waiting for the model")
+
     def _before_tool(self, tool: str) -> None:
         if tool in _REACH:
             self._cast.begin_writing(_REACH[tool])
 
     def _on_progress(self, progress: Progress) -> None:
         if progress.kind != "text":
-            self._cast.show_progress(progress.text)
+            self._cast.show_activity(self._cast.state.task, progress.text)
 
     def _on_usage(self, usage: Usage) -> bool:
         self._count(usage)

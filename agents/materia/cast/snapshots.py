@@ -15,21 +15,26 @@ import msgspec
 from ....state.base.errors import LookoutError
 from ....state.git.runner import Git
 from ..site import Site
+from .no_hooks import NO_HOOKS
 
 LARGEST_STORED_FILE = 8 * 1024 * 1024
 MOST_NEW_FILES = 100_000
-_OPTIONS = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.hooksPath=/dev/null")
+_OPTIONS = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", *NO_HOOKS)
 _TIMEOUT = 600.0
 
 
 class TreeVersion(msgspec.Struct):
     tree: str
-    # Size and time of the untracked files that are too large or cannot be read, and the nested repositories.
+    # Size and time of the untracked files that are private, too large or cannot be read, and the nested repositories.
     unstored: dict[str, str] = {}
 
 
 def split_paths(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def folders_above(path: str) -> list[str]:
+    return [path[: index + 1] for index, character in enumerate(path) if character == "/"]
 
 
 def join_paths(paths: Iterable[str]) -> bytes:
@@ -48,6 +53,8 @@ class Snapshots:
         else:
             self._own.environment["GIT_DIR"] = store
         self._latest_tree: str | None = None
+        # Files, and folders with a trailing slash, that were ignored. They stay out even if the rules change.
+        self.private: set[str] = set()
         self._open()
 
     def _open(self) -> None:
@@ -105,7 +112,10 @@ class Snapshots:
         file = os.path.join(self._site.root, path)
         with contextlib.suppress(FileNotFoundError):
             info = os.lstat(file)
-            if stat.S_ISREG(info.st_mode) and (info.st_size > LARGEST_STORED_FILE or not os.access(file, os.R_OK)):
+            is_unreadable = info.st_size > LARGEST_STORED_FILE or not os.access(file, os.R_OK)
+            if (stat.S_ISREG(info.st_mode) and is_unreadable) or self.private.intersection(
+                [path, *folders_above(path)]
+            ):
                 return f"{info.st_size} {info.st_mtime_ns}"
         return None
 

@@ -6,9 +6,11 @@ from ....state.base.text import capped_list, counted
 from ..loadout.graph import duty_of
 from ..loadout.schema import AgentNode, CommandNode, Node
 from . import briefs
-from .answers import PlannedTask, read_message, read_plan, read_verdict
-from .cast import Cast
+from .answers import read_message, read_plan, read_verdict
+from .cast import Cast, Stop
 from .command import run_command
+from .plans import plan_text, tasks_of
+from .records import Task
 from .roles import RoleRun
 
 
@@ -18,7 +20,7 @@ class Result(NamedTuple):
     account: str | None = None
     is_verdict: bool = False
     rejection: str | None = None
-    plan: list[PlannedTask] | None = None
+    plan: list[Task] | None = None
     ends_cast: bool = False
 
 
@@ -30,7 +32,35 @@ def run_step(cast: Cast, node: Node) -> Result:
 
 
 def _plan(cast: Cast, node: AgentNode) -> Result:
-    return Result(plan=RoleRun(cast, node).ask_for(briefs.plan_brief(cast.state), briefs.PLAN_FORM, read_plan))
+    """The plan is saved before it is shown, so that a cast that stops at the question does not pay for it again."""
+    state, run = cast.state, RoleRun(cast, node)
+    while True:
+        if not state.proposal or state.is_proposal_refused:
+            brief = briefs.plan_brief(state)
+            state.proposal = run.ask_for(brief, briefs.PLAN_FORM, lambda text: tasks_of(read_plan(text), state))
+            state.is_proposal_refused = False
+            cast.artifacts.save(state)
+        change = _change_to_plan(cast)
+        if change is None:
+            return Result(plan=state.proposal)
+        state.plan_changes.append(change)
+        state.is_proposal_refused = True
+        cast.artifacts.save(state)
+
+
+def _change_to_plan(cast: Cast) -> str | None:
+    """What the user wants different. None lets the plan go ahead."""
+    wanted = cast.loadout.confirm_plan
+    if not (cast.audience.has_person if wanted is None else wanted):
+        return None
+    cast.show_activity(cast.state.task, "waiting for your answer")
+    review = cast.audience.review(plan_text(cast.state.proposal))
+    if review is None:
+        return None
+    cast.artifacts.log("plan_review", approved=review.approved, change=review.change)
+    if not (review.approved or review.change):
+        raise Stop("You declined the plan.", "cancelled")
+    return review.change or None
 
 
 def _build(cast: Cast, node: AgentNode) -> Result:
@@ -49,7 +79,7 @@ def _evaluate(cast: Cast, node: AgentNode) -> Result:
 
 
 def _command(cast: Cast, node: CommandNode) -> Result:
-    cast.show_progress(node.command)
+    cast.show_activity(cast.state.task, node.command)
     # A check can run for minutes while the user works on, and what it leaves behind is not the cast's work.
     with cast.writing("own" if node.edges else "any"):
         status, report = run_command(node, cast.site.folder)
@@ -74,7 +104,7 @@ def _checkpoint(cast: Cast, node: AgentNode) -> Result:
         cast.artifacts.save(state)
         paths, shared = _divide(cast)  # The user had time to edit.
     if paths and state.message is not None:
-        cast.show_progress(f"committing {counted(len(paths), 'file')}")
+        cast.show_activity(state.task, f"committing {counted(len(paths), 'file')}")
         with cast.writing("own"):  # Hooks may format the files.
             commit = cast.checkpointer.commit(paths, cast.artifacts.write("maintenance/final.md", state.message))
         state.commits.append(commit)
@@ -83,7 +113,7 @@ def _checkpoint(cast: Cast, node: AgentNode) -> Result:
     else:
         cast.remark("No checkpoint: the cast has no uncommitted change that is its alone.")
     _remark_on_rest(cast, paths, shared)
-    state.message = None
+    state.message, state.checkpointed = None, True
     return Result()
 
 

@@ -8,7 +8,9 @@ from typing import Protocol
 
 from ....state.base.errors import LookoutError
 from ....state.git.runner import Git
+from ....state.store.disk import stat_signature
 from ..site import Site
+from .no_hooks import NO_HOOKS
 from .snapshots import join_paths, split_paths
 
 
@@ -45,8 +47,9 @@ class GitCheckpointer:
     def __init__(self, root: str, index: str | None = None) -> None:
         self._root, self._index = root, index
 
-    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return _run(Git().command(self._root, *arguments), self._root, stdin, self._index)
+    def _git(self, *arguments: str, stdin: bytes = b"", hooks: bool = False) -> bytes:
+        command = Git().command(self._root, *(() if hooks else NO_HOOKS), *arguments)
+        return _run(command, self._root, stdin, self._index)
 
     def _status(self) -> list[str]:
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
@@ -61,7 +64,7 @@ class GitCheckpointer:
         try:
             if new:
                 self._on_paths(new, "add", "--intent-to-add")
-            self._on_paths(sorted(paths), "commit", "--quiet", "--only", "--cleanup=whitespace", "-F", message_file)
+            self._commit_with_hooks(sorted(paths), message_file)
         except BaseException:
             if new:
                 self._on_paths(new, "reset", "--quiet")
@@ -72,18 +75,32 @@ class GitCheckpointer:
                 GitCheckpointer(self._root, os.path.join(folder, "index"))._amend_without(sorted(swept_in))
         return self._git("rev-parse", "HEAD").decode().strip()
 
+    def _commit_with_hooks(self, paths: list[str], message_file: str) -> None:
+        """A formatting hook mends files and refuses the commit. It gets one more try, with what it mended."""
+        commit = ("commit", "--quiet", "--only", "--cleanup=whitespace", "-F", message_file)
+        before = self._signatures(paths)
+        try:
+            self._on_paths(paths, *commit, hooks=True)
+        except LookoutError:
+            if self._signatures(paths) == before:
+                raise
+            self._on_paths(paths, *commit, hooks=True)
+
+    def _signatures(self, paths: list[str]) -> dict[str, tuple[str, int]]:
+        files = filter(os.path.lexists, (os.path.join(self._root, path) for path in paths))
+        return {file: (stat_signature(info := os.lstat(file)), info.st_mode) for file in files}
+
     def _amend_without(self, paths: list[str]) -> None:
         """A hook that runs `git add -A` puts the user's work even into `commit --only`. Needs a scratch index."""
         before = self._git("rev-parse", "HEAD^@") or self._git("hash-object", "-t", "tree", "--stdin")
         self._git("read-tree", "HEAD")
         self._on_paths(paths, "reset", "--quiet", before.decode().strip())
-        amend = ("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--cleanup=verbatim")
-        self._git("-c", "core.hooksPath=/dev/null", *amend, "--no-verify")
+        self._git("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--cleanup=verbatim")
 
-    def _on_paths(self, paths: list[str], *arguments: str) -> None:
+    def _on_paths(self, paths: list[str], *arguments: str, hooks: bool = False) -> None:
         # Not --literal-pathspecs: hooks would inherit it, and their own globs would match nothing.
         pathspecs = join_paths(f":(literal){path}" for path in paths)
-        self._git(*arguments, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=pathspecs)
+        self._git(*arguments, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=pathspecs, hooks=hooks)
 
 
 class JjCheckpointer:

@@ -5,6 +5,7 @@ import msgspec
 from ....state.base.errors import LookoutError
 from ....state.base.text import capped_list, counted
 from ...child.interrupts import uninterrupted
+from ..layout import shortened
 from ..loadout.graph import duty_of, most_attempts
 from ..loadout.schema import END
 from .briefs import record_account
@@ -52,7 +53,7 @@ def _begin_step(cast: Cast) -> None:
         state.step += 1
         cast.artifacts.save(state)
     cast.artifacts.log("step_start", step=state.step, node=state.node, task=task.folder, attempt=task.attempt)
-    cast.show_progress()
+    cast.show_activity(task, "")
 
 
 def _finish_step(cast: Cast, result: Result) -> None:
@@ -67,10 +68,11 @@ def _finish_step(cast: Cast, result: Result) -> None:
     task.nodes_in_attempt.append(name)
     task.accounts.pop(name, None)
     if result.account:
-        record_account(task, name, result.account)
+        record_account(task, name, result.account, is_builders=_duty(cast, name) == "build")
     if result.is_verdict:
         task.rejection = result.rejection
-        cast.audience.tell(f"Task {task.id}, attempt {task.attempt}: {name} {'passed' if passed else 'failed'}")
+        verdict = "passed" if passed else f"failed: {shortened(result.rejection or '', 300)}"
+        cast.audience.tell(f"Task {task.id}, attempt {task.attempt}: {name} {verdict}")
     if result.plan:
         _adopt_plan(cast, result, target)
     else:
@@ -85,7 +87,7 @@ def _ends_task(cast: Cast, target: str) -> bool:
 def _adopt_plan(cast: Cast, result: Result, target: str) -> None:
     state = cast.state
     add_tasks(state, result.plan or [])
-    keys = ("id", "title", "description", "acceptance", "folder")
+    keys = ("id", "title", "description", "acceptance", "folder", "dependsOn")
     tasks = [{key: task[key] for key in keys} for task in msgspec.to_builtins(state.tasks)]
     cast.artifacts.write_json("plan.json", {"tasks": tasks})
     cast.audience.tell(f"Planned {counted(len(result.plan or []), 'task')}")

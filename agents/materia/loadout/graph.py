@@ -70,10 +70,10 @@ def _targets(node: Node) -> list[str]:
     return [target for target in (node.after(True), node.after(False)) if target and target != END]
 
 
-def reachable(loadout: Loadout) -> dict[str, Node]:
-    """The nodes that a cast can come to, nearest to the entry first."""
+def reachable(loadout: Loadout, start: str | None = None) -> dict[str, Node]:
+    """The nodes that a cast can come to, from the entry or from `start`, nearest first."""
     nodes = loadout.pipeline.nodes
-    queue = [loadout.pipeline.entry]
+    queue = [] if start == END else [start or loadout.pipeline.entry]
     found: dict[str, Node] = {}
     for name in queue:
         if name not in found:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,8 +13,9 @@ from ....state.base.files import read_user_file
 from ....state.base.json_file import syntax_cause
 from ..site import Site, find_site
 from .graph import BadKey, assign_duties_by_place, check_graph
-from .schema import Loadout, Node, Role
-from .unknown_keys import drop_comments, is_comment, unknown_keys
+from .later_format import refuse_later_format
+from .schema import Loadout
+from .values import checked_values, is_comment
 
 _HERE = Path(__file__).parent
 SCHEMA_FILE = _HERE / "loadout.schema.json"
@@ -37,6 +37,11 @@ class Resolved(NamedTuple):
         return BUNDLED if self.origin == "bundled" else f"{self.file} ({self.origin})"
 
     @property
+    def is_users_own(self) -> bool:
+        """Named by the user, and so not something that came with the project."""
+        return self.origin in ("--materia-config", "MATERIA_CONFIG")
+
+    @property
     def artifact_dir(self) -> str:
         return os.path.realpath(os.path.join(self.site.folder, os.path.expanduser(self.loadout.artifact_dir)))
 
@@ -52,6 +57,10 @@ def load_loadout(folder: str, config: str | None = None) -> Resolved:
     return Resolved(loadout, origin, file, site, ignored)
 
 
+def bundled_loadout(site: Site) -> Loadout:
+    return msgspec.convert(_bundled(site), Loadout)
+
+
 def _choose(site: Site, config: str | None) -> tuple[Origin, str]:
     if named := config or os.environ.get("MATERIA_CONFIG"):
         file = os.path.abspath(os.path.join(site.cwd, os.path.expanduser(named)))
@@ -63,10 +72,9 @@ def _choose(site: Site, config: str | None) -> tuple[Origin, str]:
 def parse_loadout(content: bytes, file: str, site: Site) -> tuple[Loadout, list[str]]:
     """Also returns the keys that it passed over."""
     try:
-        own = json.loads(content, object_pairs_hook=_without_repeats)
-        drop_comments(own)
-        _check_types(own)
-        ignored = unknown_keys(own)
+        written = json.loads(content, object_pairs_hook=_without_repeats, parse_int=float)
+        refuse_later_format(written)
+        own, ignored = checked_values(written)
         loadout = msgspec.convert(_merge(_bundled(site), own), Loadout)
         _check_roles(loadout)
         check_graph(loadout)
@@ -75,7 +83,9 @@ def parse_loadout(content: bytes, file: str, site: Site) -> tuple[Loadout, list[
         raise LookoutError(f"{file}: line {error.lineno}, column {error.colno}: {syntax_cause(error)}.") from error
     except UnicodeDecodeError as error:
         raise LookoutError(f"{file}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
-    except (BadKey, ValueError, RecursionError) as error:
+    except RecursionError as error:
+        raise LookoutError(f"{file}: the JSON is nested too deeply.") from error
+    except (BadKey, ValueError) as error:
         raise LookoutError(f"{file}: {error}") from error
     return loadout, ignored
 
@@ -85,26 +95,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if times > 1 and not is_comment(key):
             raise BadKey(key, "this key appears twice in one object. Remove one.")
     return dict(pairs)
-
-
-def _check_types(own: Any) -> None:
-    # msgspec's errors leave out the keys of a mapping, so its entries are checked first, one by one.
-    for keys, kind in ((("pipeline", "nodes"), Node), (("roles",), Role)):
-        entries = own
-        for key in keys:
-            entries = entries.get(key) if isinstance(entries, dict) else None
-        for name, entry in entries.items() if isinstance(entries, dict) else ():
-            _check_type(entry, kind, ".".join((*keys, name)))
-    _check_type(own, Loadout, "")
-
-
-def _check_type(value: Any, kind: Any, key: str) -> None:
-    try:
-        msgspec.convert(value, kind)
-    except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at `$")
-        cause = re.sub(r"matching regex .*", "that is not blank", cause)
-        raise BadKey((key + place.rstrip("`")).lstrip(".") or "the top level", f"{cause}.") from error
 
 
 def _bundled(site: Site) -> dict[str, Any]:

@@ -83,6 +83,7 @@ class Loadout(Section):
 
     max_builder_attempts: Count = 3
     auto_commit: bool = False
+    confirm_plan: bool | None = None
     artifact_dir: Text = ".pi/pi-materia"
     budget: Budget = field(default_factory=Budget)
     pipeline: Pipeline = field(default_factory=Pipeline)

@@ -1,33 +1,32 @@
-// Shows in Pi what `pi-lookout materia` does. cli/materia_fronts.py is the other end.
+// Shows in Pi what `pi-lookout materia` does. cli/materia_fronts.py is the other end, and has made all text safe.
+import { setTimeout as pause } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext, UsageRecord } from "@earendil-works/pi-coding-agent";
-import { runEngine } from "./engine.ts";
+import { type EngineExit, runEngine } from "./engine.ts";
 import type { Lookout } from "./lookout.ts";
 
 type Level = "info" | "warning" | "error";
+type Words = Record<"running" | "cancelling" | "asking" | "leaveQuestion" | "leaveDetail", string>;
+type Progress = { type: "progress"; lines: string[]; words: Words };
+type Question =
+  | { type: "confirm"; question: string; detail: string }
+  | { type: "select"; question: string; choices: string[] }
+  | { type: "input"; question: string };
 type MateriaEvent =
   | { type: "message" | "result"; text: string; level: Level }
-  | { type: "progress"; status: string; activity: string }
+  | { type: "account"; text: string }
   | { type: "usage"; record: UsageRecord }
-  | { type: "confirm"; question: string; detail: string };
+  | Progress
+  | Question;
 
 const WIDGET = "materia";
-
-/** The bare key, or its press as the kitty keyboard protocol reports it. */
-function isEscape(input: string): boolean {
-  return input.startsWith("\x1b") && /^(\[27(;\d+(:1)?)?u)?$/.test(input.slice(1));
-}
-
-function show(ctx: ExtensionContext, text: string, level: Level): void {
-  if (ctx.hasUI) ctx.ui.notify(text, level);
-  else process.stderr.write(`${text}\n`);
-}
+const EDITOR_POLL_MS = 200;
 
 class View {
-  readonly cancellation = new AbortController();
-  hasResult = false;
-  private isAsking = false;
-  private shown: string[] = [];
-  private stopListening: (() => void) | undefined;
+  private readonly cancellation = new AbortController();
+  readonly signal = this.cancellation.signal;
+  private hasResult = false;
+  private hasQuestion = false;
+  private progress: Progress | undefined;
   private readonly pi: ExtensionAPI;
   private readonly ctx: ExtensionContext;
 
@@ -36,44 +35,90 @@ class View {
     this.ctx = ctx;
   }
 
-  handle(event: MateriaEvent, answer: (value: boolean) => void): void {
-    if (event.type === "usage") this.pi.appendUsage(event.record);
-    else if (event.type === "progress") this.showProgress(event.status, event.activity);
-    else if (event.type === "confirm") this.ask(event.question, event.detail).then(answer, () => answer(false));
-    else {
-      this.hasResult ||= event.type === "result";
-      // The terminal UI replaces an info notification with the next, so each repeats those before it.
-      this.shown = event.level === "info" && this.ctx.mode === "tui" ? [...this.shown, event.text] : [];
-      show(this.ctx, this.shown.join("\n") || event.text, event.level);
+  handle(event: MateriaEvent, answer: (value: unknown) => void): void {
+    switch (event.type) {
+      case "usage":
+        this.pi.appendUsage(event.record);
+        break;
+      case "account":
+        // Unlike "nextTurn", this is written to the session, and unlike steering it costs no request.
+        this.pi.sendMessage(
+          { customType: "materia-account", content: event.text, display: false },
+          { triggerTurn: false },
+        );
+        break;
+      case "progress":
+        this.progress = event;
+        this.draw();
+        break;
+      case "message":
+        this.show(event.text, event.level);
+        break;
+      case "result":
+        this.hasResult = true;
+        this.removeWidget();
+        this.show(event.text, event.level);
+        break;
+      default:
+        this.ask(event).then(answer, () => this.cancellation.abort());
     }
   }
 
-  private showProgress(status: string, activity: string): void {
-    this.stopListening ??= this.ctx.ui.onTerminalInput((input) => {
-      // In a dialog, Esc answers the dialog.
-      if (this.isAsking || !isEscape(input)) return undefined;
-      this.cancellation.abort();
-      return { consume: true };
-    });
-    const hint = this.ctx.mode === "tui" ? "Esc cancels" : "/materia cancel stops it";
-    this.ctx.ui.setWidget(WIDGET, [`materia: ${status}`, activity ? `${activity} (${hint})` : hint]);
+  cancel(): void {
+    this.cancellation.abort();
+    this.draw();
   }
 
-  private async ask(question: string, detail: string): Promise<boolean> {
-    this.isAsking = true;
-    // Its hint is wrong while Esc answers the dialog. The next progress event brings it back.
-    this.ctx.ui.setWidget(WIDGET, undefined);
+  /** Whether the person wants the cast to end with this session. */
+  async mayLeave(): Promise<boolean> {
+    if (!this.progress || this.signal.aborted || this.ctx.mode !== "tui") return true;
+    return this.ctx.ui.confirm(this.progress.words.leaveQuestion, this.progress.words.leaveDetail);
+  }
+
+  close({ status, problem }: EngineExit): void {
+    if (status !== 0 && !this.ctx.hasUI) process.exitCode = 1;
+    this.removeWidget();
+    this.cancellation.abort(); // Closes a dialog that a killed engine left open.
+    if (!this.hasResult) this.show(problem, status === 0 ? "info" : "error");
+  }
+
+  private show(text: string, level: Level): void {
+    if (!this.ctx.hasUI) process.stderr.write(`${text}\n`);
+    // The terminal UI replaces an info notification with the next. An entry stays, and the model does not see it.
+    else if (this.ctx.mode === "tui" && level === "info") this.pi.appendEntry("materia", { text });
+    else this.ctx.ui.notify(text, level);
+  }
+
+  private removeWidget(): void {
+    if (this.progress) this.ctx.ui.setWidget(WIDGET, undefined);
+    this.progress = undefined;
+  }
+
+  private draw(): void {
+    if (!this.progress) return;
+    const { lines, words } = this.progress;
+    const hint = this.signal.aborted ? words.cancelling : this.hasQuestion ? words.asking : words.running;
+    this.ctx.ui.setWidget(WIDGET, [...lines, hint]);
+  }
+
+  private async ask(event: Question): Promise<unknown> {
+    const { ui } = this.ctx;
+    const options = { signal: this.signal };
+    // A dialog takes the keyboard, and the Enter that was meant for a prompt would say yes.
+    while (this.ctx.mode === "tui" && ui.getEditorText().trim()) {
+      this.hasQuestion = true;
+      this.draw();
+      await pause(EDITOR_POLL_MS, undefined, options);
+    }
+    this.hasQuestion = false;
+    if (this.progress) ui.setWidget(WIDGET, undefined); // A small terminal needs its room for the question.
     try {
-      return await this.ctx.ui.confirm(question, detail, { signal: this.cancellation.signal });
+      if (event.type === "confirm") return await ui.confirm(event.question, event.detail, options);
+      if (event.type === "select") return await ui.select(event.question, event.choices, options);
+      return await ui.input(event.question, undefined, options);
     } finally {
-      this.isAsking = false;
+      this.draw();
     }
-  }
-
-  close(): void {
-    if (!this.stopListening) return;
-    this.stopListening();
-    this.ctx.ui.setWidget(WIDGET, undefined);
   }
 }
 
@@ -82,30 +127,40 @@ export async function runMateria(
   lookout: Lookout,
   ctx: ExtensionContext,
   text: string,
-  running: Set<AbortController>,
+  running: Set<{ cancel(): void }>,
 ): Promise<void> {
-  if (text.trim() === "cancel") {
-    if (!running.size) show(ctx, "No cast is running in this Pi.", "info");
-    for (const cancellation of running) cancellation.abort();
+  if (text.trim() === "cancel" && running.size) {
+    for (const view of running) view.cancel();
     return;
   }
   const view = new View(pi, ctx);
   const approved = process.argv.some((flag) => flag === "--approve" || flag === "-a");
-  running.add(view.cancellation);
+  const inTerminal = ctx.mode === "tui";
+  const request = { text, config: pi.getFlag("materia-config"), approved, in_terminal: inTerminal };
+  const beforeLeaving = async () => ({ cancel: !(await view.mayLeave()) });
+  const subscriptions = [
+    pi.on("session_before_switch", beforeLeaving),
+    pi.on("session_before_fork", beforeLeaving),
+    // Pi waits for this, so the cast saves its state, and its last tokens reach the session that it began in.
+    pi.on("session_shutdown", () => {
+      view.cancel();
+      return finished;
+    }),
+  ];
+  running.add(view);
   const finished = runEngine<MateriaEvent>(lookout, ctx, {
     args: ["materia", "--from-pi"],
-    request: { text, config: pi.getFlag("materia-config"), approved },
+    request,
     onEvent: (event, answer) => view.handle(event, answer),
-    signal: view.cancellation.signal,
-  }).then((exit) => {
-    running.delete(view.cancellation);
-    view.close();
-    if (!view.hasResult) show(ctx, exit.problem, exit.status === 0 ? "info" : "error");
-  });
-  // Pi waits for this, so the cast saves its state, and its last tokens reach the session that it began in.
-  const unsubscribe = pi.on("session_shutdown", () => {
-    view.cancellation.abort();
-    return finished;
-  });
-  await finished.finally(unsubscribe);
+    signal: view.signal,
+  })
+    .then((exit) => {
+      running.delete(view);
+      for (const unsubscribe of subscriptions) unsubscribe();
+      view.close(exit);
+    })
+    // A session that has been replaced throws at every use, and a rejection that nobody awaits would end Pi.
+    .catch(() => {});
+  // The terminal holds typed prompts back behind a pending command. Scripts and RPC clients wait for the cast's end.
+  if (!inTerminal) await finished;
 }

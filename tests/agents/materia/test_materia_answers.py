@@ -1,9 +1,13 @@
+import json
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pi_lookout.agents.materia.cast.answers import InvalidAnswer, read_message, read_plan, read_verdict
-from pi_lookout.agents.materia.cast.records import file_name
+from pi_lookout.agents.materia.cast.plans import tasks_of
+from pi_lookout.agents.materia.cast.records import Task, file_name
 
 
 @pytest.mark.parametrize(
@@ -45,6 +49,31 @@ def test_a_plan_needs_tasks_that_say_something():
     for text in ('{"tasks": []}', '{"tasks": [{"id": "a"}]}'):
         with pytest.raises(InvalidAnswer):
             read_plan(text)
+
+
+def ordered(*needs):
+    state = SimpleNamespace(whole=Task("request", "request", ""), tasks=[Task("old", "old", "", status="done")])
+    text = json.dumps({"tasks": [{"id": id, "title": "T", "dependsOn": ids} for id, ids in needs]})
+    return [(task.id, task.depends_on) for task in tasks_of(read_plan(text), state)]
+
+
+def test_a_task_waits_for_what_it_names_or_else_for_the_one_before():
+    assert ordered(("a", None), ("b", None), ("c", [])) == [("a", []), ("b", ["a"]), ("c", [])]
+    assert ordered((1, [3]), (2, ["old"]), (3, "2")) == [("2", []), ("3", ["2"]), ("1", ["3"])]
+
+
+@pytest.mark.parametrize(
+    ("needs", "cause"),
+    [
+        ([("a", ["a"])], "cycle"),
+        ([("a", ["b"]), ("b", None)], "cycle"),
+        ([("a", ["z"])], "no task's id"),
+        ([("a", []), ("a", []), ("b", ["a"])], "several tasks"),
+    ],
+)
+def test_dependencies_that_cannot_be_met_are_refused(needs, cause):
+    with pytest.raises(InvalidAnswer, match=cause):
+        ordered(*needs)
 
 
 @pytest.mark.parametrize(

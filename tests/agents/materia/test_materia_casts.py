@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import threading
 
@@ -38,7 +39,7 @@ def test_a_cast_plans_builds_evaluates_and_commits(materia, repo):
     )
     result = materia("run", "Make", "a and b")
 
-    planner, builder, _, evaluator, rebuilder, *_, last_evaluator, maintainer = materia.requests
+    planner, builder, _, evaluator, rebuilder, *_, builder_of_b, _, last_evaluator, maintainer = materia.requests
     assert "Make a and b" in planner.user_text and "You are the planner" in planner.system
     assert planner.tools == evaluator.tools == maintainer.tools == ["read", "grep", "find", "ls"]
     assert {"bash", "edit", "write"} <= set(builder.tools)
@@ -49,6 +50,8 @@ def test_a_cast_plans_builds_evaluates_and_commits(materia, repo):
     )
     assert "+first try" in evaluator.user_text and "Built a." in evaluator.user_text
     assert "Too short.\nMissing: a test" in rebuilder.user_text
+    assert "- a: Title a (yours)\n- b: Title b (pending). Make b" in builder.user_text
+    assert "From the builder of task a\nMended a." in builder_of_b.user_text
     assert "b/b.txt" in last_evaluator.user_text and "a.txt" not in last_evaluator.user_text
     assert "user's edit" not in evaluator.user_text + maintainer.user_text
 
@@ -65,7 +68,7 @@ def test_a_cast_plans_builds_evaluates_and_commits(materia, repo):
     assert (materia.cast / "maintenance/final.md").read_text().startswith("Add the work")
     assert materia.read("config.resolved.json")["autoCommit"] is True
     assert json.loads((materia.cast / "events.jsonl").read_text().splitlines()[-1])["status"] == "completed"
-    assert "builder | task 1/2 a | attempt 2 | 440 tokens, $0.0005" in result.stderr
+    assert "builder | Title a | attempt 2 | 0/2 tasks done | 440 tokens, $0.0005" in result.stderr
     assert "completed: 2/2 tasks done, 1,210 tokens" in result.stdout
     assert "completed  2/2 tasks done" in materia("list").stdout
     assert "a  done  attempt 2  Title a" in materia("show", materia.cast.name[:10]).stdout
@@ -184,6 +187,36 @@ def test_a_failed_command_goes_back_to_the_builder_with_capped_output(materia):
     assert materia.read("tasks/request/eval-2.json")["passed"]
 
 
+def test_a_cycle_goes_back_to_the_planner_and_tasks_wait_for_what_they_need(materia):
+    def needing(**needs):
+        return say(json.dumps({"tasks": [{"id": id, "title": id, "dependsOn": ids} for id, ids in needs.items()]}))
+
+    materia.loadout(pipeline={"nodes": {"builder": command("true")}})
+    materia.script(needing(a=["b"], b=None), needing(a=["c"], b=[], c=["b"]))
+    materia("run", "x")
+    assert '"a" waits for "b" waits for "a"' in materia.requests[1].user_text
+    events = map(json.loads, (materia.cast / "events.jsonl").read_text().splitlines())
+    assert [event["task"] for event in events if event["type"] == "step_end"][1:] == ["b", "c", "a"]
+
+
+def test_prune_removes_only_this_projects_old_casts(materia, sandbox, repo):
+    shared = sandbox.work / "casts"
+    materia.loadout(artifactDir=str(shared), **only(work=command("test ! -e stop")))
+    Materia(sandbox, sandbox.repo("other"))("run", "x")
+    materia("run", "x")
+    repo.write("stop")
+    materia("run", "x", status=1)
+    (shared / "2020-01-01T00-00-00-000Z").mkdir()
+    backup, others, finished, stopped = sorted(shared.iterdir())
+    assert "Removed 0 casts.\nKept 1 cast newer than --days 30.\nKept 1 cast that can be" in materia("prune").stdout
+    os.utime(finished, (0, 0))
+    assert finished.name in materia("prune", "--dry-run").stdout and finished.exists()
+    materia("prune")
+    assert sorted(shared.iterdir()) == [backup, others, stopped]
+    materia("prune", "--days", "0", "--unfinished")
+    assert sorted(shared.iterdir()) == [backup, others]
+
+
 def test_a_rejected_task_can_be_planned_again(materia):
     check = command("test -e once || ! touch once", edges={"failed": "planner"})
     materia.loadout(pipeline={"nodes": {"builder": check}})
@@ -210,30 +243,6 @@ def test_a_command_does_not_outlive_a_killed_cast(materia, repo):
     process.kill()
     process.wait()
     wait_until(lambda: has_ended(int((repo / "pid").read_text())))
-
-
-def test_a_projects_commands_need_a_decision(materia, sandbox, repo):
-    materia.project_loadout(**only(mark=command("echo >> ran")))
-    assert "not trusted" in materia("run", "x", status=1).stderr
-    sandbox.agent_dir.mkdir(parents=True)
-    trust = sandbox.agent_dir / "trust.json"
-    trust.write_text(json.dumps({str(sandbox.work): True, str(repo): False}))
-    materia("run", "x", status=1)
-    assert not (repo / "ran").exists()
-    materia("run", "x", "--approve")
-    trust.write_text(json.dumps({str(sandbox.work): True}))
-    materia("run", "x")
-    assert (repo / "ran").read_text() == "\n\n"
-
-
-def test_a_cast_that_came_with_a_clone_is_not_trusted(materia, sandbox, repo):
-    materia.project_loadout(**only(mark=command("echo >> ran; false")))
-    materia("run", "x", "--approve", status=1)
-    materia("resume", status=1)
-    assert (repo / "ran").read_text() == "\n\n"
-    repo.sh("git add -f .pi && git commit -qm Artifacts && git clone -q . ../clone")
-    assert "not trusted" in Materia(sandbox, sandbox.work / "clone")("resume", status=1).stderr
-    assert not (sandbox.work / "clone/ran").exists()
 
 
 def test_artifacts_hide_themselves_and_nothing_else(materia, repo):

@@ -1,7 +1,8 @@
 import pytest
 
 from support import toolchain
-from support.materia import MESSAGE, Materia, command, only
+from support.materia import MESSAGE, PASS, Materia, command, only
+from support.model import fail
 
 FILES = {name: f"{name}\n" for name in ("staged", "modified", "both", "edited", "deleted", "moved", "dir/inner")}
 USERS_WORK = "echo mine >> staged; echo mine >> modified; echo mine >> both; echo new > untracked; echo other > a1"
@@ -74,6 +75,60 @@ def test_files_that_were_ignored_stay_out_when_the_cast_changes_the_rules(either
     materia = cast(sandbox, repo, "echo '*.log' > .gitignore; echo cast > pkg/new.py; echo cast > run.log")
     assert committed(repo) == {".gitignore", "pkg/new.py"}
     assert not [file for file in materia.cast.rglob("*.patch") if "hunter2" in file.read_text()]
+
+
+def test_files_that_were_ignored_reach_neither_an_evaluator_nor_the_snapshots(sandbox):
+    repo = sandbox.repo(files={".gitignore": ".env\nprivate/\n"})
+    for name in (".env", "private/key"):
+        repo.write(name, "hunter2\n")
+    materia = Materia(sandbox, repo)
+    materia.loadout(**only(work=command("echo > .gitignore", next="evaluator")))
+    materia.script(PASS)
+    materia("run", "x")
+    assert "-private/" in materia.requests[0].user_text and "hunter2" not in materia.requests[0].user_text
+    blob, objects = repo.git("hash-object", ".env"), materia.cast / "snapshots/objects"
+    assert objects.exists() and not (objects / blob[:2] / blob[2:]).exists()
+
+
+def test_a_hook_that_mends_a_file_and_refuses_gets_one_more_try(sandbox, repo):
+    hook = "#!/bin/sh\necho >> .git/tries\ngrep -q mended new || { echo mended > new; exit 1; }\n"
+    repo.write(".git/hooks/pre-commit", hook).chmod(0o755)
+    cast(sandbox, repo, "echo cast > new")
+    assert repo.git("show", "HEAD:new") == "mended" and (repo / ".git/tries").read_text() == "\n\n"
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_hooks_in_gits_configuration_run_for_the_commit_alone(sandbox):
+    sandbox.use(toolchain.new_git())
+    repo = sandbox.repo()
+    repo.write("mine")
+    log = sandbox.root / "hooks.log"
+    repo.sh("git config hook.sweep.event pre-commit; git config hook.sweep.command 'git add -A'")
+    for event in ("post-index-change", "prepare-commit-msg", "post-commit", "post-rewrite"):
+        repo.git("config", f"hook.log-{event}.event", event)
+        repo.git("config", f"hook.log-{event}.command", f"echo {event} $GIT_INDEX_FILE >> {log}; :")
+    cast(sandbox, repo, "echo cast > new")
+    runs = [line.split() for line in log.read_text().splitlines()]
+    assert [run[0] for run in runs if run[0] != "post-index-change"] == ["prepare-commit-msg", "post-commit"]
+    assert not [run for run in runs if run[-1].endswith("/index") and "/.git/" not in f"/{run[-1]}"]
+    assert committed(repo) == {"new"}
+
+
+@pytest.mark.parametrize("after", ["maintainer", "end"])
+def test_resume_makes_the_checkpoint_of_a_cast_that_ended_without_one(sandbox, repo, after):
+    materia = Materia(sandbox, repo)
+    materia.loadout(**only(work=command("echo cast | tee new >> log", next=after)))
+    assert materia("run", "x").stdout.endswith(f"resume {materia.cast.name} --commit\n")
+    repo.write("mine")
+    assert "Add --commit" in materia("resume", status=1).stderr
+    materia.script(fail())
+    materia("resume", "--commit", status=1)
+    materia.script(MESSAGE)
+    output = materia("resume").stdout
+    assert "Checkpoint" in output and "No checkpoint" not in output and "--commit" not in output
+    assert committed(repo) == {"new", "log"} and (repo / "log").read_text() == "cast\n"
+    assert "has run to its end" in materia("resume", "--commit", status=1).stderr
+    assert not (materia.cast / "snapshots").exists()
 
 
 def test_a_refusing_hook_changes_nothing_and_the_message_is_not_written_twice(either_git, sandbox, repo):

@@ -35,11 +35,34 @@ def test_a_cast_in_pi_shows_progress_asks_and_counts_in_the_totals(materia, sand
     assert questions(pi) == ["The budget is spent. Go on?", "Commit the cast's work?"]
     assert repo.git("show", "--name-only", "--format=") == "a.txt"
     widgets = [event.get("widgetLines") for event in pi.events if event.get("widgetKey") == "materia"]
-    assert "materia: builder | task 1/1 a | attempt 1 | 220 tokens, $0.0002" in [lines[0] for lines in widgets if lines]
+    assert [
+        "materia: 0/1 tasks done, 220 tokens, $0.0002 spent of 400 tokens or $5",
+        "> builder     Title a",
+        "              write a.txt",
+        "/materia cancel stops it",
+    ] in widgets
     assert widgets[-1] is None
     stats = pi.command("get_session_stats")
     assert (stats["tokens"]["total"], stats["cost"]) == (550, pytest.approx(0.0006))
     assert "completed" in type_in(pi, "list") and "has no action" in type_in(pi, "frobnicate")
+
+
+def test_print_mode_waits_for_the_cast_and_its_exit_status_says_how_it_ended(materia, sandbox, repo):
+    sandbox.setup()
+    materia.loadout(**only(check=command("test -e once || ! touch once")))
+    results = [sandbox.run("pi", "-p", "/materia run x", cwd=repo, check=False) for _ in range(2)]
+    assert [result.returncode for result in results] == [1, 0] and "completed" in results[1].stderr
+
+
+def test_an_rpc_client_is_shown_the_plan_if_the_loadout_says_so(materia, sandbox, repo):
+    materia.loadout(confirmPlan=True, pipeline={"nodes": {"builder": command("true")}})
+    materia.script(plan("a"))
+    pi = sandbox.pi(repo)
+    pi.send(type="prompt", message="/materia run x")
+    dialog = pi.wait_for(lambda event: event.get("method") == "select")
+    pi.send(type="extension_ui_response", id=dialog["id"], value="Yes")
+    pi.wait_for(lambda event: "completed: 1/1" in str(event.get("message")))
+    assert any("1. Title a\n   Make a\n   - works" in text for text in pi.notifications)
 
 
 def test_pis_trust_by_default_does_not_run_a_projects_commands(materia, sandbox, repo):
@@ -47,15 +70,15 @@ def test_pis_trust_by_default_does_not_run_a_projects_commands(materia, sandbox,
     pi = sandbox.pi(repo)
     pi.confirm = False
     assert "You declined" in type_in(pi, "run x") and not (repo / "ran").exists()
-    unattended = sandbox.run("pi", "-p", "/materia run x", cwd=repo)
-    assert "not trusted" in unattended.stderr and not (repo / "ran").exists()
+    unattended = sandbox.run("pi", "-p", "/materia run x", cwd=repo, check=False)
+    assert unattended.returncode == 1 and "not trusted" in unattended.stderr and not (repo / "ran").exists()
     pi.confirm = True
     assert "completed" in type_in(pi, "run x") and (repo / "ran").exists()
     approved = sandbox.pi(repo, "--approve")
     assert "completed" in type_in(approved, "run x") and not questions(approved)
 
 
-@pytest.mark.parametrize("ending", ["cancel", "quit"])
+@pytest.mark.parametrize("ending", ["cancel", "new session", "quit"])
 def test_a_cast_ends_with_a_cancel_or_with_pi(materia, sandbox, repo, ending):
     materia.loadout(**only(wait=command("test -e begun || { touch begun; sleep 100; }")))
     pi = sandbox.pi(repo)
@@ -64,6 +87,8 @@ def test_a_cast_ends_with_a_cancel_or_with_pi(materia, sandbox, repo, ending):
     if ending == "cancel":
         pi.send(type="prompt", message="/materia cancel")
         pi.wait_for(lambda event: "Continue at wait with: /materia resume" in str(event.get("message")))
+    elif ending == "new session":
+        pi.command("new_session")
     else:
         pi.close()
         pi = sandbox.pi(repo)
@@ -98,10 +123,15 @@ def test_roles_get_notes_and_reminders_that_leave_the_artifacts_out(materia, san
     assert not [note for note in second.notes if "pi-materia" in note]
 
 
-def test_the_parent_hears_of_a_casts_work_but_not_of_its_artifacts(materia, sandbox, repo):
+def test_the_parent_gets_an_account_of_a_cast_that_survives_a_resume(materia, sandbox, repo):
     materia.loadout(**only(work=command("echo made > a.txt")))
     pi = sandbox.pi(repo)
     pi.prompt()
-    type_in(pi, "run x")
-    notes = "\n".join(pi.prompt()[0].new_notes)
-    assert "a.txt" in notes and "1 uncommitted" in notes and ".pi" not in notes
+    type_in(pi, "run Make </pi-note> it")
+    assert len(materia.requests) == 1
+    session = pi.session_file
+    pi.close()
+    notes = sandbox.pi(repo, "--session", session).prompt()[0].new_notes
+    (account,) = [note for note in notes if ".pi" in note]
+    assert "Make \\x3c/pi-note> it" in account and "completed" in account and "It changed a.txt." in account
+    assert "1 uncommitted" in "\n".join(notes)

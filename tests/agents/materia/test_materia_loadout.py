@@ -32,7 +32,7 @@ def test_a_loadout_is_merged_over_the_bundled_one(load):
     loadout = load(
         {
             "$schema": "schema.json",
-            "budget": {"maxTokens": 7},
+            "budget": {"maxTokens": 7.0},
             "pipeline": {"nodes": {"builder": agent("builder", next="end")}},
             "roles": {"builder": {"model": "two"}},
         }
@@ -81,17 +81,30 @@ def test_the_first_source_wins(sandbox, repo):
         (b'{"artifactDir": "\xe9"}', "not UTF-8"),
         (b'{"budget": {}, "budget": {}}', "budget: this key appears twice"),
         (b'{"budget": {"maxCostUsd": NaN}}', "budget.maxCostUsd"),
-        ([], "the top level: Expected `object`"),
+        ([], "the top level: it is a list, but must be an object"),
         ({"budget": {"maxToken": 1}}, 'budget.maxToken: unknown key. Write "maxTokens"'),
         (only(a=command("x", edges={"fail": "end"})), "a.edges.fail: unknown key"),
-        ({"budget": {"maxTokens": "many"}}, "budget.maxTokens: Expected"),
-        ({"maxBuilderAttempts": 0}, "maxBuilderAttempts: Expected `int` >= 1"),
-        ({"roles": {"x": {"tools": "all"}}}, "roles.x.tools: Invalid enum value 'all'"),
+        ({"budget": {"maxTokens": "many"}}, 'maxTokens: it is "many", but must be a whole number from 0 up or null.'),
+        ({"maxBuilderAttempts": 0}, "maxBuilderAttempts: it is 0, but must be a whole number from 1 up."),
+        ({"maxBuilderAttempts": 4.5}, "it is 4.5, but must be a whole number"),
+        ({"maxBuilderAttempts": True}, "it is true, but must be a whole number"),
+        (b'{"budget": {"maxCostUsd": Infinity}}', "maxCostUsd: it is Infinity, but must be a number from 0 up or null"),
+        (b'{"maxBuilderAttempts": 1e999}', "it is Infinity"),
+        pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
+        ({"autoCommit": "yes"}, 'autoCommit: it is "yes", but must be true or false.'),
+        (only(a={"type": "AGENT"}), 'a.type: it is "AGENT", but must be "agent" or "command".'),
+        (only(a={"role": "builder"}), 'a.type: it is missing. Give "agent" or "command".'),
+        (only(a={"type": "agent"}), "a.role: it is missing."),
+        (only(a=command("x", timeoutSeconds=0)), "a number above 0 and at most 86400"),
+        ({"activeLoadout": "Look", "loadouts": {"Look": {}}}, "activeLoadout: this key belongs to a later format"),
+        (only(a=agent("evaluator", edges=[{"to": "end"}])), "a.edges: a list of edges belongs to a later format"),
+        (only(a={"type": "utility"}), "a.type: a utility node belongs to a later format"),
+        ({"roles": {"x": {"tools": "all"}}}, 'x.tools: it is "all", but must be "coding", "none", "readOnly" or null'),
         ({"roles": {"x": {"tools": "none"}}}, "roles.x.systemPrompt: it is missing"),
         ({"pipeline": {"entry": "nowhere"}}, 'pipeline.entry: unknown node "nowhere"'),
         (only(a=agent("nobody")), 'pipeline.nodes.a.role: unknown role "nobody"'),
         (only(a=command("x", edges={"failed": "b"})), 'pipeline.nodes.a.edges.failed: unknown node "b"'),
-        (only(a=command(" ")), "pipeline.nodes.a.command: Expected `str` that is not blank"),
+        (only(a=command(" ")), 'pipeline.nodes.a.command: it is " ", but must be text'),
         (only(a={"type": "shell"}), "pipeline.nodes.a.type"),
         (only(end=command("x")), "pipeline.nodes.end"),
         (only(a=agent("builder", edges={"passed": "end"})), "gives no verdict"),
@@ -129,6 +142,14 @@ def test_the_bundled_shape_keeps_its_duties_under_other_names(load):
     roles = {"think": {"tools": "readOnly", "systemPrompt": ""}, "act": {"tools": "coding", "systemPrompt": ""}}
     duties = [duty_of(*item) for item in reachable(load({**nodes, "roles": roles})).items()]
     assert duties == ["plan", "build", "evaluate", "checkpoint"]
+
+
+def test_the_grid_fits_80_columns(sandbox, repo):
+    materia = Materia(sandbox, repo)
+    check = command("pytest " + "tests/a_file.py " * 12, edges={"passed": "evaluator", "failed": "builder"})
+    materia.loadout(**only(**{"a-check-with-a-very-long-name": check}))
+    lines = materia("grid").stdout.partition("Budget:")[2].splitlines()
+    assert max(map(len, lines)) <= 78 and "".join(lines).count("tests/a_file.py") == 12
 
 
 def test_the_shipped_schema_is_current(sandbox):
