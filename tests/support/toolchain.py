@@ -1,4 +1,4 @@
-"""Finds or installs the real programs that the tests drive: Node, Pi, a current git and jj."""
+"""Finds or installs the real programs that the tests drive: Node, Pi, a current git, jj and other Pythons."""
 
 import os
 import re
@@ -13,6 +13,7 @@ from filelock import FileLock
 PROJECT = Path(__file__).resolve().parents[2]
 TOOLS = PROJECT / ".tools"
 NODE_MODULES = PROJECT / "node_modules"
+_PYTHON_REMEDY = "Install micromamba, so that the tests can fetch another Python."
 
 
 class MissingTool(Exception):
@@ -33,19 +34,32 @@ def _program(name, oldest, conda_package):
     found = shutil.which(name)
     if found and _version(found) >= oldest:
         return Path(found)
-    installed = TOOLS / name / "bin" / name
+    remedy = f"Install {name} {oldest[0]}.{oldest[1]} or newer, or micromamba so that the tests can fetch it."
+    return _from_conda_forge(conda_package, TOOLS / name / "bin" / name, remedy)
+
+
+def _from_conda_forge(package, installed, remedy):
     with _locked():
         if installed.exists():
             return installed
-        remedy = f"Install {name} {oldest[0]}.{oldest[1]} or newer, or micromamba so that the tests can fetch it."
         conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
         if not conda:
             raise MissingTool(remedy)
-        print(f"Installing {conda_package} from conda-forge", file=sys.stderr)
-        create = [conda, "create", "-qy", "-p", TOOLS / name, "--override-channels", "-c", "conda-forge"]
-        if subprocess.run([*create, conda_package], stdout=sys.stderr).returncode:
+        print(f"Installing {package} from conda-forge", file=sys.stderr)
+        create = [conda, "create", "-qy", "-p", installed.parents[1], "--override-channels", "-c", "conda-forge"]
+        if subprocess.run([*create, package], stdout=sys.stderr).returncode:
             raise MissingTool(remedy)
     return installed
+
+
+def oldest_python():
+    if sys.version_info[:2] == (3, 11):
+        return Path(sys.executable)
+    return _from_conda_forge("python=3.11", TOOLS / "oldest-python/bin/python", _PYTHON_REMEDY)
+
+
+def newest_python():
+    return _from_conda_forge("python", TOOLS / "newest-python/bin/python", _PYTHON_REMEDY)
 
 
 @cache
@@ -90,3 +104,7 @@ if __name__ == "__main__":
             print(missing, file=sys.stderr)
     if "--node-folder" in sys.argv:
         print(node().parent)
+    if "--oldest-python" in sys.argv:
+        print(oldest_python())
+    if "--newest-python" in sys.argv:
+        print(newest_python())
