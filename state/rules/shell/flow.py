@@ -4,14 +4,17 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import msgspec
+from msgspec.structs import replace
 
 from .programs import PACKAGE_MANAGERS, folders_given, hides_status, inner_script, program, readings
 from .shell_state import ShellState, resolve
-from .status import Chain, chains, hands_on_status, may_leave_with_success, proven_pipelines
+from .status import Chain, chains, hands_on_first_status, hands_on_status, may_leave_with_success, proven_pipelines
 from .syntax import UNKNOWN, Command, is_assignment, parse
 
 _MAX_DEPTH = 60
-_MAX_WORDS = 20_000  # Loops and functions multiply what a line holds.
+# Loops and functions multiply what a line holds. A word is one unit of effort.
+_MAX_EFFORT = 20_000
+_EFFORT_OF_A_COMMAND = 10
 _MAX_LOOP_ROUNDS = 20
 _MAX_NESTED_SCRIPTS = 8
 _SHELLS_OWN = {"cd", "pushd", "popd", "set", "export", "exit", "return", "exec", "trap"}
@@ -55,6 +58,8 @@ class _Position(msgspec.Struct):
     """Whether it has run if the line has succeeded."""
     tested: bool = False
     """Whether it stands where bash ignores `set -e`, as before `&&`."""
+    decides: bool = True
+    """False if only `set -e` would notice its failure. That misses some failures of a group, as of `{ a && b; }`."""
 
 
 @lru_cache(maxsize=16)
@@ -75,23 +80,35 @@ class _Walk:
         self.found: list[Invocation] = []
         self._find_scripts = find_scripts
         self._pipelines = 0
-        self._words = 0
+        self._effort = 0
         self._nested_scripts = 0
 
     def run_list(self, commands: list[Command], shell: ShellState, outer: _Position) -> None:
         all_chains = chains(commands)
         for at, chain in enumerate(all_chains):
-            if len(outer.pipeline) > _MAX_DEPTH or self._words > _MAX_WORDS:
+            if len(outer.pipeline) > _MAX_DEPTH or self._effort > _MAX_EFFORT:
                 self.found.append(Invocation([[UNKNOWN]], None, outer.pipeline))
                 return
             if chain[-1][-1].operator == "&":
                 self._run_chain(chain, range(0), shell.subshell(), outer)
                 continue
-            decides = hands_on_status(all_chains, at)
+            if outer.decides and hands_on_first_status(all_chains, at):
+                self._run_chain(chain, range(1), shell, outer, counted=0)
+                continue
+            decides = outer.decides and hands_on_status(all_chains, at)
             proven = proven_pipelines(chain, decides, shell.errexit and not outer.tested)
-            self._run_chain(chain, proven, shell, outer)
+            self._run_chain(chain, proven, shell, outer, decides)
 
-    def _run_chain(self, chain: Chain, proven_places: range, shell: ShellState, outer: _Position) -> None:
+    def _run_chain(
+        self,
+        chain: Chain,
+        proven_places: range,
+        shell: ShellState,
+        outer: _Position,
+        decides: bool = True,
+        counted: int = -1,
+    ) -> None:
+        """`counted` is the place of the command whose status stands for its pipeline's."""
         for at, commands in enumerate(chain):
             self._pipelines += 1
             negated = commands[0].negated
@@ -100,12 +117,12 @@ class _Walk:
             tested = outer.tested or negated or at < len(chain) - 1
             pipeline = (*outer.pipeline, self._pipelines)
             for command in commands:
-                counts = shell.pipefail or command is commands[-1]
-                position = _Position(pipeline, proven and counts, certain, tested)
+                counts = command is commands[counted] or (shell.pipefail and counted == -1)
+                position = _Position(pipeline, proven and counts, certain, tested, decides or at < len(chain) - 1)
                 self._run(command, shell.subshell() if len(commands) > 1 else shell, position)
 
     def _run(self, command: Command, shell: ShellState, position: _Position) -> None:
-        self._words += 1 + len(command.words) + len(command.assignments)
+        self._effort += _EFFORT_OF_A_COMMAND + len(command.words) + len(command.assignments)
         if command.substitutions:
             self._run_substitutions(command, shell, position)
         invocation = Invocation([], shell.folder, position.pipeline, position.proven, script=command.script)
@@ -135,7 +152,7 @@ class _Walk:
         elif command.kind == "group":
             self.run_list(command.body, shell, position)
         elif command.kind == "subshell":
-            self.run_list(command.body, shell.subshell(), position)
+            self.run_list(command.body, shell.subshell(), replace(position, decides=True))
         else:
             self._run_conditional(command, shell, _Position(position.pipeline, proven=False, certain=False))
 

@@ -4,6 +4,8 @@ from .syntax import Command
 
 # Pipelines that `&&` and `||` join.
 Chain = list[list[Command]]
+_REPORTERS = {"echo", "cat", "head", "tail", "grep", "sed", "wc", "rm"}
+_MAX_STEPS_TO_EXIT = 10
 
 
 def chains(commands: list[Command]) -> list[Chain]:
@@ -21,11 +23,39 @@ def chains(commands: list[Command]) -> list[Chain]:
 
 
 def hands_on_status(all_chains: list[Chain], at: int) -> bool:
-    """Whether a chain is the last, or is followed by `exit $?`."""
-    if at + 1 == len(all_chains):
-        return True
-    following = all_chains[at + 1][0]
-    return len(following) == 1 and following[0].operator != "&" and following[0].words in (["exit"], ["exit", "$?"])
+    """Whether a chain is the last, or `exit` is given its status, at once or from a variable."""
+    return at + 1 == len(all_chains) or _exits_with(all_chains, at + 1, "$?")
+
+
+def hands_on_first_status(all_chains: list[Chain], at: int) -> bool:
+    """As in `pytest | tail; exit ${PIPESTATUS[0]}`."""
+    return at + 1 < len(all_chains) and len(all_chains[at]) == 1 and _exits_with(all_chains, at + 1, "${PIPESTATUS[0]}")
+
+
+def _exits_with(all_chains: list[Chain], at: int, status: str) -> bool:
+    first = all_chains[at][0][0]
+    if not _stands_alone(all_chains[at]):
+        return False
+    if first.words or len(first.assignments) != 1:
+        return first.words == ["exit", status] or (first.words == ["exit"] and status == "$?")
+    name, _, value = first.assignments[0].partition("=")
+    if value != status:
+        return False
+    for chain in all_chains[at + 1 : at + 1 + _MAX_STEPS_TO_EXIT]:
+        if _stands_alone(chain) and chain[0][0].words in (["exit", f"${name}"], ["exit", f"${{{name}}}"]):
+            return True
+        if not all(_only_reports(command) for pipeline in chain for command in pipeline):
+            break
+    return False
+
+
+def _stands_alone(chain: Chain) -> bool:
+    command = chain[0][0]
+    return command.kind == "simple" and command.operator not in ("&", "&&", "||", "|", "|&")
+
+
+def _only_reports(command: Command) -> bool:
+    return command.kind == "simple" and bool(command.words) and command.words[0] in _REPORTERS
 
 
 def proven_pipelines(chain: Chain, decides: bool, errexit: bool) -> range:
