@@ -1,6 +1,6 @@
 """Talks to the daemon, and starts or replaces it when need be. Imports are few, because `notes` waits for them."""
 
-import _socket
+import _socket  # Importing `socket` makes `pi-lookout notes` 3.5 ms slower.
 import json
 import os
 import time

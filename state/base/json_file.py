@@ -54,6 +54,8 @@ def syntax_cause(error: json.JSONDecodeError) -> str:
     # Python 3.13 and later point at a trailing comma, and earlier ones at the bracket after it.
     if comma := _TRAILING_COMMA.match(error.doc, error.pos if found == "," else max(len(before) - 1, 0)):
         return f"remove the comma before {comma[1]}"
+    if found == "`":
+        return "remove the backticks"
     if found in "/#":
         return "comments are not allowed"
     if found in "'\u2018\u2019\u201c\u201d\u201e":

@@ -11,6 +11,8 @@ from .files import read_user_file
 _ADVICE = (
     (r"[\u2018\u2019\u201c\u201d\u201e]", 'Use straight quotes (").'),
     (r"[^\S \t\r]|[\u200b\ufeff]", "It holds a no-break or invisible space: type the line again."),
+    (r"^\s*`", "Remove the backticks."),
+    (r"\r", "Save the file with LF or CRLF line ends."),
     (r"^\s*(?://|;)", "A comment starts with #."),
     (r"(?i)=\s*(?:true|false|yes|no|on|off)\s*$(?<!true)(?<!false)|=\s*(?-i:T|F)\w+\s*$", "Write true or false."),
     (r"=\s*\d+[, ]\d", "Write the number without separators."),

@@ -42,6 +42,8 @@ def load(tmp_path, monkeypatch):
         ("[features]\nclock = off\n", "Write true or false."),
         ("[features]\nclock = False\r\n", "Write true or false."),
         ("[features]\nclock: false", "Write key = value."),
+        ("```toml\n[features]\n```", "Remove the backticks."),
+        ("[features]\rclock = false\r", "line ends"),
         ("max_watches = 9", "Put it under [daemon]."),
         ("[[daemon]]", "daemon at the top must be a heading, [daemon],"),
         ("features = ['clock']", "must be a heading, [features],"),

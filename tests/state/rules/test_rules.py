@@ -140,6 +140,7 @@ def test_files_as_people_save_them(load, project, encoding, line_end):
         ("[{“glob”: 1}]".encode(), "1:3: not valid JSON: use straight double quotes"),
         (b'[{"glob": "a\\d"}]', "1:13: not valid JSON: invalid \\escape"),
         (b'[\n"caf\xe9"]', "2:5: this is not UTF-8 text"),
+        (b"```json\n[]\n```", "1:1: not valid JSON: remove the backticks"),
         (b'{"rules": []}', "1:1: the file must hold an array"),
         pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(b" " * 2_000_000, "larger than the limit", id="large"),
