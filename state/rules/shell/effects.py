@@ -152,7 +152,7 @@ def _copied(name: str, arguments: list[str]) -> list[str]:
 
 
 def _edited(words: list[str]) -> list[str]:
-    script_options = tuple(filter(_SCRIPT_OPTION.fullmatch, words[1:]))
+    script_options = tuple(filter(_SCRIPT_OPTION.fullmatch, set(words[1:])))
     if _tool(words) == "sed":  # Its -E takes no value.
         script_options = tuple(option for option in script_options if not option.endswith("E"))
     given = [word for word in operands(words[1:], script_options) if word != "inplace"]

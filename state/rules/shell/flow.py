@@ -86,8 +86,7 @@ class _Walk:
     def run_list(self, commands: list[Command], shell: ShellState, outer: _Position) -> None:
         all_chains = chains(commands)
         for at, chain in enumerate(all_chains):
-            if len(outer.pipeline) > _MAX_DEPTH or self._effort > _MAX_EFFORT:
-                self.found.append(Invocation([[UNKNOWN]], None, outer.pipeline))
+            if self._gives_up(outer):
                 return
             if chain[-1][-1].operator == "&":
                 self._run_chain(chain, range(0), shell.subshell(), outer)
@@ -98,6 +97,13 @@ class _Walk:
             decides = outer.decides and hands_on_status(all_chains, at)
             proven = proven_pipelines(chain, decides, shell.errexit and not outer.tested)
             self._run_chain(chain, proven, shell, outer, decides)
+
+    def _gives_up(self, position: _Position) -> bool:
+        """Past a limit, one unknown command stands for the rest."""
+        if len(position.pipeline) <= _MAX_DEPTH and self._effort <= _MAX_EFFORT:
+            return False
+        self.found.append(Invocation([[UNKNOWN]], None, position.pipeline))
+        return True
 
     def _run_chain(
         self,
@@ -117,6 +123,8 @@ class _Walk:
             tested = outer.tested or negated or at < len(chain) - 1
             pipeline = (*outer.pipeline, self._pipelines)
             for command in commands:
+                if self._gives_up(outer):
+                    return
                 counts = command is commands[counted] or (shell.pipefail and counted == -1)
                 position = _Position(pipeline, proven and counts, certain, tested, decides or at < len(chain) - 1)
                 self._run(command, shell.subshell() if len(commands) > 1 else shell, position)
