@@ -128,7 +128,7 @@ def _checked_project(folder: str, project: Any) -> dict[str, Any]:
 
 
 def _checked_value(key: str, value: Any, kind: Any, heading: str) -> Any:
-    if kind == Watches | None:
+    if key == "max_watches":  # Its None cannot be written in TOML.
         kind = Watches
         value = int(value) if isinstance(value, float) and value.is_integer() else value  # 1e5 is whole.
     try:
