@@ -87,14 +87,15 @@ class Checkup:
     def _watching(self) -> Finding:
         if not self._reply:
             return "not checked, with no daemon", []
-        problems = []
-        for root, reason in self._reply["detail"]["unwatched"].items():
-            cause, _, remedy = reason.partition(". ")
-            # Without a remedy it is how things must be, as for a home folder.
-            if remedy:
-                text = f"{root} is not watched, so each turn runs a full `git status`. {cause}."
-                problems.append(Problem(text, f"{remedy.removeprefix('Run: ')}\nThen: pi-lookout daemon stop"))
-        unwatched = len(self._reply["detail"]["unwatched"])
+        detail, problems = self._reply["detail"], []
+        for root, reason in detail["reasons"].items():
+            if root in detail["unfollowed"]:
+                text = f"{root} is not followed, so changes there are neither told nor kept. {reason['cause']}"
+                problems.append(Problem(text, reason["remedy"]))
+            elif reason["remedy"]:  # Without one it is how things must be, as for a home folder.
+                text = f"{root} is not watched, so each turn runs a full `git status`. {reason['cause']}"
+                problems.append(Problem(text, f"{reason['remedy']}\nThen: pi-lookout daemon stop"))
+        unwatched = len(detail["reasons"])
         return f"{counted(unwatched, 'working tree')} not watched" if unwatched else "within the limits", problems
 
     def _cached_state(self) -> Finding:

@@ -34,8 +34,8 @@ def read_status(folder: str) -> dict[str, Any]:
         | state
         | {
             "animate": {"files": animate, "count": len(animate), "missing": missing},
-            "unwatched": reply["detail"]["unwatched"],
         }
+        | {key: reply["detail"][key] for key in ("unwatched", "unfollowed", "reasons")}
     )
 
 
@@ -87,6 +87,7 @@ def _remarks(status: dict[str, Any]) -> list[str]:
         if "error" not in repo and (trouble := describe_trouble(Summary(**repo))):
             lines.append(f"{safe_line(os.path.basename(repo['root']))}: {trouble}")
     lines += [safe_line(f"Not watched, so slower: {root}. {reason}") for root, reason in status["unwatched"].items()]
+    lines += [safe_line(f"Not followed: {root}. {reason}") for root, reason in status["unfollowed"].items()]
     if rules := status["rules"]["count"]:
         lines.append(f"Reminders: {counted(rules, 'rule')} in {names([status['rules']['file']])}")
     for trigger in status["triggers"]:

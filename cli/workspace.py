@@ -39,12 +39,8 @@ def warn(message: str) -> None:
 
 def troubles(state: dict) -> list[str]:
     """What kept the state from being whole."""
-    messages = []
-    for repo in state["repos"]:
-        if "error" in repo:
-            advice = "" if repo["error"].startswith("git ") else "\nMend it until `git status` works there."
-            messages.append(f"{repo['root']}: {repo['error']}{advice}")
-    return messages + state["problems"]
+    unknown = [repo for repo in state["repos"] if "error" in repo]
+    return [f"{repo['root']}: {repo['cause']}\n{repo['remedy']}" for repo in unknown] + state["problems"]
 
 
 def report_trouble(state: dict) -> int:

@@ -14,7 +14,7 @@ from ..state.base.files import read_user_file, replace_file
 from ..state.base.text import safe_line
 from ..state.notes import shown_path
 from ..state.rules.rules_file import RuleSet, RulesLocation, decode_rules, load_rules, locate_rules
-from ..state.settings import Settings, load_settings, pattern_spec
+from ..state.settings import FEATURES, Settings, TimelineSettings, load_settings, pattern_spec
 from .stamps import StampCache, Stamps
 
 if TYPE_CHECKING:
@@ -22,27 +22,43 @@ if TYPE_CHECKING:
 
 
 class Configuration:
-    def __init__(self, cwd: str, folder: str, agent_dir: str, trusted: bool, previous: "Configuration | None") -> None:
-        read_at = time.time_ns()
+    def __init__(self, folder: str) -> None:
+        """The defaults, until `read`."""
         self.folder = folder
         self.problems: list[str] = []
-        self._settings = previous._settings if previous else Settings()
+        self.features = dict.fromkeys(FEATURES, True)
+        self.rules_file = ""
+        self._settings = Settings()
+        self._quiet: GitIgnoreSpec | None = None
+        self._excluded: GitIgnoreSpec | None = None
+        self._files: Stamps | None = None
+        self._take_rules(RuleSet(folder))
+
+    def read(self, cwd: str, agent_dir: str, trusted: bool, previous: "Configuration") -> None:
+        read_at = time.time_ns()
         try:
             self._settings = load_settings()
         except LookoutError as error:
+            self._settings = previous._settings
             self.problems.append(str(error))
         settings = self._settings.for_folder(cwd)
         self.features = settings.features
-        self.timeline = self._settings.timeline
         self._quiet = self._compile(settings.quiet, "quiet")
         self._excluded = self._compile(self.timeline.exclude, "timeline.exclude", "No file is kept until it is mended.")
 
         location = locate_rules(cwd, agent_dir, trusted)
         self.rules_file = location.file
-        self.rules = self._load_rules(location) if self.features["reminders"] else RuleSet(location.project)
-        self.rules_by_id = {rule.id: rule for rule in self.rules.rules}
-        self.has_rules_for_any_change = any(rule.on == "any" for rule in self.rules.rules)
+        self._take_rules(self._load_rules(location) if self.features["reminders"] else RuleSet(location.project))
         self._files = Stamps([paths.settings_file(), location.file, *location.depends_on], read_at)
+
+    def _take_rules(self, rules: RuleSet) -> None:
+        self.rules = rules
+        self.rules_by_id = {rule.id: rule for rule in rules.rules}
+        self.has_rules_for_any_change = any(rule.on == "any" for rule in rules.rules)
+
+    @property
+    def timeline(self) -> TimelineSettings:
+        return self._settings.timeline
 
     def _compile(self, patterns: list[str], key: str, consequence: str = "") -> "GitIgnoreSpec | None":
         try:
@@ -56,7 +72,7 @@ class Configuration:
         return self._excluded.match_file(path) if self._excluded is not None else bool(self.timeline.exclude)
 
     def changed(self, stamps: StampCache) -> bool:
-        return self._files.changed(stamps)
+        return self._files is None or self._files.changed(stamps)
 
     def is_quiet(self, path: str) -> bool:
         return self._quiet is not None and self._quiet.match_file(shown_path(path, self.folder))

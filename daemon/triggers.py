@@ -15,7 +15,7 @@ _LONGEST_TEXT = 200
 
 class Triggers:
     def __init__(self, rules: RuleSet) -> None:
-        self._rules = rules
+        self.rules = rules
         self._by_id = {rule.id: rule for rule in rules.rules}
         self._followed: dict[Tree, LogPosition] = {}
         self._files: dict[str, dict[str, None]] = {}
@@ -33,14 +33,14 @@ class Triggers:
         self._followed = {tree: tree.dirty.position for tree in trees}
         for tree, paths in changed.items():
             if paths:
-                async for path in paced(paths, 200):
+                async for path in paced(paths, 50):
                     touched |= self._note(f"{tree.root}/{path}", path in tree.dirty.files)
         if touched:
             self.listed = [self._describe(*item) for item in islice(self._files.items(), _MOST_LISTED)]
 
     def _note(self, path: str, dirty: bool) -> bool:
         touched = False
-        for rule in self._rules.matching(path):
+        for rule in self.rules.matching(path):
             files = self._files.setdefault(rule.id, {})
             touched |= dirty != (path in files)
             if dirty:

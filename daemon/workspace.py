@@ -1,97 +1,103 @@
-"""A folder that someone has asked about: its trees, its configuration, and the state that they add up to."""
+"""A folder that someone has asked about: its trees, brought up to the moment at each sync."""
 
 import asyncio
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container
 from typing import Any
 
-from ..state import notes
-from ..state.base.text import safe_text
-from ..state.git.runner import Git, no_answer
-from ..state.records import Notes, Summary, Unknown
+from ..state.git.runner import Git
+from ..state.records import Notes
 from .configuration import Configuration
-from .layout import Layout, LayoutFinder
+from .layout import Layout
 from .log import log
+from .place import Place
+from .report import Report
 from .stamps import StampCache
 from .state_file import StateFile
 from .tasks import start
+from .trees.plain_folder import PlainFolder
 from .trees.pool import Pool
 from .trees.tree import Tree
-from .triggers import Triggers
-from .waiting import Limits, wait_for
+from .waiting import Lateness, Limits, wait_for
+from .watching.mounts import require_answer
 
-_ANIMATE_LISTED = 50
-_PROBLEMS_LISTED = 10
 _PUBLISH_DELAY = 0.02
 
 
-def with_submodules(trees: list[Tree]) -> Iterator[Tree]:
+def with_inner_trees(trees: list[Tree], leaving_out: Container[Tree] = ()) -> list[Tree]:
+    found = []
     for tree in trees:
-        yield tree
-        if tree.submodules:
-            yield from with_submodules(list(tree.submodules.values()))
+        if tree not in leaving_out:
+            found.append(tree)
+            if inner := tree.inner_trees:
+                found += with_inner_trees(inner, leaving_out)
+    return found
 
 
-def _too_slow_problem(tree: Tree, seconds: float) -> str:
-    return (
-        f"Reading {tree.root} takes more than {seconds:g} s, so turns go on without its notes and reminders: "
-        "run `git status` there to see what holds it up."
-    )
+def _needing_own_refresh(trees: list[Tree]) -> list[Tree]:
+    return trees + [inner for tree in trees for inner in tree.independent_trees]
 
 
 class Workspace:
+    """All that it says is valid from the end of its first sync."""
+
     def __init__(self, cwd: str, git: Git, agent_dir: str, trusted: bool, pool: Pool, file: StateFile) -> None:
         self.cwd = cwd
         self.file = file
-        self.clients = 0
-        self.layout = Layout(cwd)
         self.trees: list[Tree] = []
-        self.animate: frozenset[str] = frozenset()
-        self.notes = Notes()
-        self.problems: list[str] = []
         self.all_confirmed = False
         self.on_vanished: Callable[[], None] = lambda: None
-        self._git = git
-        self._agent_dir = agent_dir
-        self._trusted = trusted
         self._pool = pool
-        self._finder = LayoutFinder(cwd, git.environment)
-        self._loop = asyncio.get_running_loop()
-        self._lock = asyncio.Lock()
-        self._syncs_waiting = 0
-        # The trees that the last sync could not confirm, and how long it waited.
-        self._late: dict[Tree, float] = {}
-        # What the user is told of each tree that no sync can wait for.
-        self._too_slow: dict[Tree, str] = {}
-        self._published_from: object = None
-        self._marker_sets: list[frozenset[str]] = []
-        self._sorted_animate: list[str] = []
+        self._place = Place(cwd, git, agent_dir, trusted)
+        self._report = Report(cwd, file)
+        self._reporting = asyncio.Lock()
+        self._reported_from: object = None
         self._publishing: asyncio.Handle | None = None
-        self._find_trees()
-        self._configure(None)
-
-    def _find_trees(self) -> None:
-        self.layout = layout = self._finder.find()
-        roots = [layout.repository] if layout.repository else layout.checkouts
-        held, self.trees = self.trees, [self._pool.hold(root, self._git, self._on_refreshed) for root in roots]
-        if layout.plain_folder:
-            self.trees.append(self._pool.hold(layout.plain_folder, None, self._on_refreshed))
-        for tree in set(held).difference(self.trees):
-            self._pool.release(tree, self._on_refreshed)
-
-    def _configure(self, previous: Configuration | None) -> None:
-        self.configuration = Configuration(self.cwd, self.layout.project, self._agent_dir, self._trusted, previous)
-        self._triggers = Triggers(self.configuration.rules)
-
-    def _revise(self, stamps: StampCache) -> None:
-        if not (self._finder.still_holds() and all(tree.in_place() for tree in self.trees)):
-            self._find_trees()
-        if self.configuration.changed(stamps) or self.configuration.folder != self.layout.project:
-            self._configure(self.configuration)
+        self._clients = 0
+        self._syncs_waiting = 0
+        self._is_closed = False
+        # The trees that the last sync could not confirm.
+        self._late: dict[Tree, Lateness] = {}
 
     @property
-    def project(self) -> Configuration:
-        return self.configuration
+    def layout(self) -> Layout:
+        return self._place.layout
+
+    @property
+    def configuration(self) -> Configuration:
+        return self._place.configuration
+
+    project = configuration
+
+    @property
+    def has_vanished(self) -> bool:
+        return self._place.has_vanished
+
+    @property
+    def notes(self) -> Notes:
+        return self._report.notes
+
+    @property
+    def problems(self) -> list[str]:
+        return self._report.problems
+
+    @property
+    def animate(self) -> frozenset[str]:
+        return self._report.animate
+
+    @property
+    def is_attended(self) -> bool:
+        return self._clients > 0
+
+    @property
+    def clients(self) -> int:
+        return self._clients
+
+    @clients.setter
+    def clients(self, count: int) -> None:
+        self._clients = count
+        if not count:
+            for tree in with_inner_trees(self.trees):
+                tree.let_go()
 
     async def sync(self, wait: float, patience: float = 0.0, needs_baseline: bool = False) -> list[Tree]:
         """Brings the state up to this moment. Returns the trees that could be confirmed within `wait` seconds.
@@ -100,141 +106,122 @@ class Workspace:
         """
         self._syncs_waiting += 1
         try:
-            started, watcher = self._loop.time(), self._pool.watcher
+            limits, watcher = (
+                Limits(asyncio.get_running_loop().time(), wait, patience, needs_baseline),
+                self._pool.watcher,
+            )
+            if self._place.remote_mount:
+                await require_answer(self._place.remote_mount, wait)
             if watcher and (barrier := watcher.barrier([tree.root for tree in self.trees])):
                 await barrier
             stamps: StampCache = {}
-            self._revise(stamps)
+            if not self._holds_the_right_trees(stamps):
+                await self._find_trees()
             trees = self.trees
-            behind = {tree: task for tree in trees if tree.poll(stamps) and (task := tree.catch_up())}
-            if behind:
-                await self._wait_for(trees, behind, Limits(wait, patience, needs_baseline), started)
-            else:
-                self._late, self._too_slow = {}, {}
+            self._late = await self._catch_up(trees, stamps, limits)
             return await self._assemble(trees, self._late)
         finally:
             self._syncs_waiting -= 1
 
-    async def _wait_for(
-        self, trees: list[Tree], behind: dict[Tree, asyncio.Task[None]], limits: Limits, started: float
-    ) -> None:
-        await wait_for(behind, limits, started)
-        unfinished = {tree: task for tree, task in behind.items() if not task.done()}
-        self._late = {tree: limits.wait for tree in trees if tree.retired or tree in unfinished}
-        self._too_slow = {tree: problem for tree, problem in self._too_slow.items() if tree in unfinished}
-        for tree, task in unfinished.items():
-            task.add_done_callback(lambda _: self._on_refreshed())
-            if limits.patience and limits.is_hopeless(tree, self._loop.time()):
-                self._too_slow[tree] = _too_slow_problem(tree, limits.longest)
+    def _holds_the_right_trees(self, stamps: StampCache) -> bool:
+        # A repository that fails may have become a bare one.
+        return self._place.is_current(stamps) and all(tree.in_place() and not tree.error for tree in self.trees)
 
-    @staticmethod
-    def _confirmed(trees: list[Tree], late: dict[Tree, float]) -> list[Tree]:
-        on_time = [tree for tree in trees if tree not in late] if late else trees
-        return [tree for tree in with_submodules(on_time) if tree.snapshot and not tree.error]
+    async def _find_trees(self) -> None:
+        await self._place.read_again()
+        if self._is_closed:
+            return
+        layout, git = self.layout, self._place.git
+        roots = [layout.repository] if layout.repository else layout.checkouts
+        held, self.trees = self.trees, [self._pool.hold(root, git, self) for root in roots]
+        if layout.plain_folder:
+            self.trees.append(self._pool.hold(layout.plain_folder, None, self))
+        for tree in set(held).difference(self.trees):
+            self._pool.release(tree, self)
 
-    def _on_refreshed(self) -> None:
-        if self.clients and not self._syncs_waiting:
+    async def _catch_up(self, trees: list[Tree], stamps: StampCache, limits: Limits) -> dict[Tree, Lateness]:
+        """Returns the trees that are late. A refresh may find further trees inside, which get a round of their own."""
+        late: dict[Tree, Lateness] = {}
+        polled: set[Tree] = set()
+        this_round = _needing_own_refresh(trees)
+        while stale := [tree for tree in this_round if tree.poll(stamps)]:
+            if behind := {tree: task for tree in stale if (task := tree.schedule.catch_up())}:
+                late |= await wait_for(behind, limits)
+                for tree in late.keys() & behind.keys():
+                    behind[tree].add_done_callback(lambda _: self.on_refreshed())
+            polled.update(this_round)
+            this_round = [tree for tree in _needing_own_refresh(trees) if tree not in polled]
+        return late
+
+    async def _assemble(self, trees: list[Tree], late: dict[Tree, Lateness]) -> list[Tree]:
+        """Returns the confirmed trees."""
+        confirmed = [
+            tree for tree in with_inner_trees(trees, late) if tree.snapshot and not (tree.error or tree.retired)
+        ]
+        layout, configuration = self._place.layout, self._place.configuration
+        source = layout, configuration, late, [(tree, tree.version) for tree in (*trees, *confirmed)]
+        if source != self._reported_from:
+            async with self._reporting:
+                await self._report.update(layout, configuration, trees, confirmed, late)
+                self.all_confirmed = not late and set(trees).issubset(confirmed)
+                self._reported_from = source
+        return confirmed
+
+    def on_refreshed(self) -> None:
+        if self._clients and not self._syncs_waiting:
             start(self._assemble_unasked(revise=False))
         self.publish_soon()
 
     def publish_soon(self) -> None:
         """Not at once, since a sync often follows a change by an instant."""
         if not self._publishing and self.file.path:
-            self._publishing = self._loop.call_later(_PUBLISH_DELAY, lambda: start(self._publish()))
+            self._publishing = asyncio.get_running_loop().call_later(_PUBLISH_DELAY, lambda: start(self._publish()))
 
     async def _publish(self) -> None:
         self._publishing = None
-        if self.file.path:  # Not closed meanwhile.
-            await self._assemble_unasked(revise=True)
+        if not self._is_closed:
+            await self._assemble_unasked(revise=not self._place.remote_mount)
             self.file.publish()
 
     async def _assemble_unasked(self, revise: bool) -> None:
         try:
             if revise:
-                self._revise({})
-                if not os.path.isdir(self.cwd):
-                    self.on_vanished()
-                for tree in self.trees:
-                    if not tree.version and tree.busy_since is None:
-                        tree.pending().everything = True
-            self._late = {tree: wait for tree, wait in self._late.items() if tree.busy_since is not None}
+                await self._revise_unasked()
+            self._late = {tree: late for tree, late in self._late.items() if tree.schedule.running}
             await self._assemble(self.trees, self._late)
         except Exception:
             log.exception("Updating {!r} failed", self.cwd)
 
-    async def _assemble(self, trees: list[Tree], late: dict[Tree, float]) -> list[Tree]:
-        """Returns the confirmed trees."""
-        confirmed = self._confirmed(trees, late)
-        source = (
-            self.configuration,
-            self.layout,
-            late,
-            len(self._too_slow),
-            [(tree, tree.version) for tree in (*trees, *confirmed)],
-        )
-        if source == self._published_from:
-            return confirmed
-        async with self._lock:
-            triggers = self._triggers
-            await triggers.update(confirmed)
-            self._gather_markers(confirmed)
-            repos = [self._summary(tree, late.get(tree)) for tree in trees if tree.root != self.layout.plain_folder]
-            self.notes, self.problems = self._notes(repos), self._problems()
-            self.all_confirmed = set(trees).issubset(confirmed)
-            self.file.update(repos, self._state(triggers))
-            self._published_from = source
-        return confirmed
-
-    @staticmethod
-    def _summary(tree: Tree, late_by: float | None) -> Summary | Unknown:
-        if late_by is not None and not tree.retired:
-            return Unknown(tree.root, str(no_answer(tree.root, late_by)))
-        if tree.error or tree.retired or not tree.snapshot or not tree.snapshot.summary:
-            return Unknown(tree.root, tree.error or "The repository is being read. Ask again.")
-        return tree.snapshot.summary
-
-    def _gather_markers(self, trees: list[Tree]) -> None:
-        sets = [tree.markers.files for tree in trees if tree.markers.files]
-        if sets != self._marker_sets:
-            self._marker_sets = sets
-            self.animate = frozenset().union(*sets)
-            self._sorted_animate = sorted(self.animate)
-
-    def _notes(self, repos: list[Summary | Unknown]) -> Notes:
-        features, git_note = self.configuration.features, None
-        if features["git"] and self.layout.checkouts:
-            git_note = notes.checkouts_note(repos, self.cwd)
-        elif features["git"] and repos and isinstance(repos[0], Summary):
-            git_note = notes.repository_note(repos[0], self.cwd)
-        return Notes(git_note, notes.animate_note(self._sorted_animate, self.cwd) if features["file_talk"] else None)
-
-    def _problems(self) -> list[str]:
-        problems = [*self._too_slow.values(), *filter(None, [self.layout.problem]), *self.configuration.problems]
-        if len(problems) > _PROBLEMS_LISTED:
-            problems[_PROBLEMS_LISTED:] = ["There are more problems. Run `pi-lookout reminders check`."]
-        return [safe_text(problem[:1000]) for problem in problems]
-
-    def _state(self, triggers: Triggers) -> dict[str, Any]:
-        configuration = self.configuration
-        return {
-            "folder": self.cwd,
-            "notes": self.notes._asdict(),
-            "features_off": [feature for feature, on in configuration.features.items() if not on],
-            "rules": {"file": configuration.rules_file, "count": len(configuration.rules_by_id)},
-            "triggers": triggers.listed,
-            "animate": {"files": self._sorted_animate[:_ANIMATE_LISTED], "count": len(self.animate)},
-            "problems": self.problems,
-        }
+    async def _revise_unasked(self) -> None:
+        if not self._holds_the_right_trees({}):
+            await self._find_trees()
+        if self.has_vanished:
+            self.on_vanished()
+        for tree in _needing_own_refresh(self.trees):
+            if not tree.version and not tree.schedule.running:
+                tree.schedule.soon().everything = True
 
     def detail(self) -> dict[str, Any]:
         """What is too long, or too rarely wanted, for the state file."""
-        reasons = {tree.root: tree.why_unwatched for tree in with_submodules(self.trees) if tree.why_unwatched}
-        reasons.pop(self.layout.plain_folder or "", None)
-        return {"animate": self._sorted_animate, "unwatched": reasons}
+        unwatched, unfollowed = {}, {}
+        for tree in with_inner_trees(self.trees):
+            if (reason := tree.watching.why_not) and not isinstance(tree, PlainFolder):
+                unwatched[tree.root] = reason
+            elif reason and isinstance(tree, PlainFolder) and tree.is_too_large:
+                unfollowed[tree.root] = reason
+        return {
+            "animate": self._report.sorted_animate,
+            "unwatched": {root: str(reason) for root, reason in unwatched.items()},
+            "unfollowed": {root: str(reason) for root, reason in unfollowed.items()},
+            "reasons": {
+                root: {"cause": why.cause, "remedy": why.remedy} for root, why in (unwatched | unfollowed).items()
+            },
+        }
 
     def close(self) -> None:
+        self._is_closed = True
         for tree in self.trees:
-            self._pool.release(tree, self._on_refreshed)
+            self._pool.release(tree, self)
         self.trees = []
         self.file.remove()
         self.file.path = None

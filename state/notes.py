@@ -38,8 +38,12 @@ def describe(repo: Summary) -> str:
 
 
 def describe_trouble(repo: Summary) -> str:
-    """The operation in progress and the conflicted files, or nothing."""
+    """What the summary's line does not show, or nothing."""
     sentences = []
+    if repo.jj:
+        sentences.append("jj manages this repository" + ("." if repo.branch else ", so a detached HEAD is normal."))
+    if repo.upstream and repo.upstream_gone:
+        sentences.append(f"The upstream branch {safe_line(repo.upstream)} is gone.")
     if repo.operation:
         known = {"branch": repo.operation_branch, "source": repo.operation_source}
         known = {name: safe_line(value) for name, value in known.items() if value}
@@ -79,6 +83,11 @@ def checkouts_note(repos: list[Summary | Unknown], cwd: str) -> str | None:
         unknown = [os.path.basename(repo.root) for repo in repos if isinstance(repo, Unknown)]
         lines.append(f"Git could not answer for: {capped_list(unknown)}")
     return "\n".join(lines)
+
+
+def jj_note(root: str) -> str:
+    """For a Jujutsu repository with no .git."""
+    return f"jj manages the repository at {safe_line(root)}. Git commands do not see its history."
 
 
 def animate_note(files: list[str], cwd: str) -> str | None:

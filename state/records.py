@@ -19,13 +19,20 @@ class Summary(NamedTuple):
     operation_source: str | None
     conflicts: tuple[str, ...]
     conflict_count: int
+    # The upstream is configured, and its branch does not exist.
+    upstream_gone: bool = False
+    # Jujutsu manages the repository.
+    jj: bool = False
 
 
 class Unknown(NamedTuple):
     """A repository that git cannot answer for."""
 
     root: str
+    # The cause, and the remedy if it is a particular one.
     error: str
+    cause: str
+    remedy: str
 
 
 class Notes(NamedTuple):

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .git.porcelain import ABSENT
@@ -88,3 +89,24 @@ class Reader:
         except OSError:
             return None
         return data if len(data) == info.st_size else None
+
+
+class Looks:
+    """The looks of one refresh, at most one for each file."""
+
+    def __init__(
+        self, root: str, hash_name: str, known: Callable[[str], Fingerprint | None], known_at: int, written: set[str]
+    ) -> None:
+        """A file that was `known` is not read again, unless its times or an event say that it was `written`."""
+        self._root = root
+        self._reader = Reader(hash_name)
+        self._known = known
+        self._known_at = known_at
+        self._written = written
+        self._looks: dict[str, Look] = {}
+
+    def at(self, path: str) -> Look:
+        if path not in self._looks:
+            known = None if path in self._written else self._known(path)
+            self._looks[path] = self._reader.look(f"{self._root}/{path}", known, self._known_at)
+        return self._looks[path]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from .contents import Fingerprint
+from .events import Scope
 from .git.porcelain import ABSENT
 
 _SHORTEST_LOG = 10_000
@@ -53,6 +54,15 @@ class DirtyFiles:
             else:
                 self.files[path] = file
         self.log += updates
+
+    def fingerprint_of(self, path: str) -> Fingerprint | None:
+        return file.fingerprint if (file := self.files.get(path)) else None
+
+    def within(self, scope: Scope) -> set[str]:
+        paths = {path for path in scope.files if path in self.files}
+        if prefixes := scope.prefixes:
+            paths.update(path for path in self.files if path.startswith(prefixes))
+        return paths
 
     @property
     def position(self) -> LogPosition:

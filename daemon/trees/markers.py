@@ -18,14 +18,16 @@ class Markers:
         # Absolute paths. It is replaced when it changes, so readers can compare by identity.
         self.files: frozenset[str] = frozenset()
 
-    def rescan(self, folders: Iterable[str], below: Iterable[str] = ()) -> None:
-        """Lists `folders` again, and every known one at or under `below`."""
+    def rescan(self, folders: Iterable[str], below: Iterable[str] = ()) -> bool:
+        """Lists `folders` again, and every known one at or under `below`. Returns whether `files` changed."""
         prefixes = tuple(top and top + "/" for top in below)
         folders = {*folders, *(folder for folder in self._by_folder if prefixes and f"{folder}/".startswith(prefixes))}
         if not folders:
-            return
+            return False
         self._by_folder |= {folder: animate_files(f"{self._root}/{folder}") for folder in folders}
         self._by_folder = {folder: files for folder, files in self._by_folder.items() if files}
         files = frozenset(file for files in self._by_folder.values() for file in files)
-        if files != self.files:
-            self.files = files
+        if files == self.files:
+            return False
+        self.files = files
+        return True

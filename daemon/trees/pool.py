@@ -6,7 +6,7 @@ from ...state.git.runner import Git
 from ..watching.watcher import Watcher
 from .git.repository import Repository
 from .plain_folder import PlainFolder
-from .tree import Tree
+from .tree import Holder, Tree
 
 
 class Pool:
@@ -17,23 +17,28 @@ class Pool:
         self._trees: dict[Hashable, Tree] = {}
         self._keys: dict[Tree, Hashable] = {}
 
-    def hold(self, root: str, git: Git | None, listener: Callable[[], None]) -> Tree:
-        """Without `git`, a plain folder. `listener` is called after each refresh."""
+    def hold(self, root: str, git: Git | None, holder: Holder) -> Tree:
+        """Without `git`, a plain folder."""
         key = root, git and git.identity
         tree = self._trees.get(key)
         if git and isinstance(tree, Repository) and not tree.answers_for(git):
             key = *key, git.search_path
             tree = self._trees.get(key)
         if tree is None or not tree.in_place():
-            tree = Repository(root, git, self.watcher, self) if git else PlainFolder(root, self.watcher)
-            tree.on_quiet = lambda quiet: self.on_quiet(quiet)
+            if git:
+                tree = Repository(root, git, self.watcher, self._tell_quiet, self)
+            else:
+                tree = PlainFolder(root, self.watcher, self._tell_quiet)
             self._trees[key], self._keys[tree] = tree, key
-        tree.listeners.add(listener)
+        tree.holders.add(holder)
         return tree
 
-    def release(self, tree: Tree, listener: Callable[[], None]) -> None:
-        tree.listeners.discard(listener)
-        if not tree.listeners and tree in self._keys:
+    def _tell_quiet(self, tree: Tree) -> None:
+        self.on_quiet(tree)
+
+    def release(self, tree: Tree, holder: Holder) -> None:
+        tree.holders.discard(holder)
+        if not tree.holders and tree in self._keys:
             if self._trees.get(key := self._keys.pop(tree)) is tree:
                 del self._trees[key]
             tree.close()

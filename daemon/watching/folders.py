@@ -3,12 +3,16 @@
 import asyncio
 import contextlib
 import os
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 
 from ...state.markers import MARKER_FOLDER
 from ..tasks import paced
 from .watcher import Release, Sink, Unwatchable, Watcher
+
+_MOST_FILES_STATED = 20_000
+_FULLEST_NAMED = 20
 
 
 def parent_of(path: str) -> str:
@@ -30,7 +34,10 @@ def topmost(paths: set[str]) -> list[str]:
 
 
 class TooLarge(Unwatchable):
-    pass
+    def __init__(self, most_entries: int, fullest_folders: list[str]) -> None:
+        cause = f"It is not a repository and has more than {most_entries} entries."
+        super().__init__(cause, "Run `git init` there, or name its large folders in a .gitignore.")
+        self.fullest_folders = fullest_folders
 
 
 @dataclass(slots=True)
@@ -46,6 +53,12 @@ class Walk:
     files: list[str] | None = field(default_factory=list)
     marker_folders: list[str] = field(default_factory=list)
     nested: list[str] = field(default_factory=list)
+    # Symbolic links, and the files with more than one name among the first _MOST_FILES_STATED.
+    links: list[str] = field(default_factory=list)
+    hard_linked: list[str] = field(default_factory=list)
+    # The number of entries in each folder, and in all.
+    sizes: Counter[str] = field(default_factory=Counter)
+    entries: int = 0
 
 
 class FolderWatch:
@@ -56,12 +69,14 @@ class FolderWatch:
         sink: Sink,
         ignored: Callable[[list[str]], Awaitable[set[str]]],
         most_entries: int | None = None,
+        finds_links: bool = False,
     ) -> None:
         self._watcher = watcher
         self._root = root
         self._sink = sink
         self._ignored = ignored
         self._most_entries = most_entries
+        self._finds_links = finds_links
         self._folders: dict[str, _Folder] = {}
         self.pruned: set[str] = set()
         # Folders that hold a .git. They are watched for its removal, and not entered.
@@ -84,7 +99,7 @@ class FolderWatch:
         # Released last, so that the kernel keeps the watches that are still needed.
         outdated = self._detach(top)
         try:
-            level, entries = [top], 0
+            level = [top]
             while level:
                 ignored = await self._ignored([folder for folder in level if folder])
                 current, level = level, []
@@ -92,9 +107,7 @@ class FolderWatch:
                     prune = folder in ignored and os.path.basename(folder) != MARKER_FOLDER
                     folders, files = await self._add(folder, prune, not folder or (enter and folder == top), found)
                     level += folders
-                    entries += len(folders) + len(files)
-                    if self._most_entries and entries > self._most_entries:
-                        raise TooLarge(f"It is not a repository and has more than {self._most_entries} entries.")
+                    self._count(found, folder, len(folders) + len(files))
                     if found.files is None or len(found.files) + len(files) > most_files:
                         found.files = None
                     else:
@@ -103,6 +116,14 @@ class FolderWatch:
             for release in outdated:
                 release()
         return found
+
+    def _count(self, found: Walk, folder: str, entries: int) -> None:
+        found.entries += entries
+        if self._most_entries:
+            found.sizes[folder] = entries
+            if found.entries > self._most_entries:
+                fullest = [os.path.join(self._root, name) for name, _ in found.sizes.most_common(_FULLEST_NAMED)]
+                raise TooLarge(self._most_entries, [self._root, f"{self._root}/.gitignore", *fullest])
 
     async def _add(self, folder: str, prune: bool, enter: bool, found: Walk) -> tuple[list[str], list[str]]:
         """Returns the paths of the subfolders to walk, and the names of the files."""
@@ -122,7 +143,7 @@ class FolderWatch:
         if prune:
             self.pruned.add(folder)
             return [], []
-        folders, files = await _list(path)
+        folders, files = await _list(path, prefix, found if self._finds_links else None)
         if not enter and (".git" in folders or ".git" in files):
             self.nested.add(folder)
             found.nested.append(folder)
@@ -160,12 +181,24 @@ class FolderWatch:
             release()
 
 
-async def _list(path: str) -> tuple[list[str], list[str]]:
+async def _list(path: str, prefix: str, links_into: Walk | None) -> tuple[list[str], list[str]]:
     folders: list[str] = []
     files: list[str] = []
     with contextlib.suppress(OSError), os.scandir(path) as entries:
         for count, entry in enumerate(entries, 1):
             (folders if entry.is_dir(follow_symlinks=False) else files).append(entry.name)
-            if count % 2000 == 0:
+            if links_into:
+                _note_link(entry, prefix, links_into, may_stat=links_into.entries + count <= _MOST_FILES_STATED)
+            if count % 500 == 0:
                 await asyncio.sleep(0)
     return folders, files
+
+
+def _note_link(entry: os.DirEntry[str], prefix: str, found: Walk, may_stat: bool) -> None:
+    try:
+        if entry.is_symlink():
+            found.links.append(prefix + entry.name)
+        elif may_stat and entry.is_file() and entry.stat().st_nlink > 1:
+            found.hard_linked.append(prefix + entry.name)
+    except OSError:  # It has gone, and an event says so.
+        pass

@@ -25,12 +25,24 @@ _ENCODING = sys.getfilesystemencoding()
 # In a storm of events, read them in batches instead of waking for each.
 _STORM_WAKES = 20
 _STORM_PAUSE = 0.004
+_MOST_LINK_WATCHES = 4096
+
+
+def _spare_watches() -> int:
+    """Single files get a small part of the user's limit, which folders and other programs need more."""
+    try:
+        with open("/proc/sys/fs/inotify/max_user_watches") as file:
+            return min(int(file.read()) // 16, _MOST_LINK_WATCHES)
+    except OSError:
+        return 0
 
 
 class InotifyWatcher:
     def __init__(self, max_watches: int | None) -> None:
         self._max_watches = max_watches
         self._listeners: dict[int, tuple[tuple[Sink, str], ...]] = {}
+        self._link_listeners: dict[int, list[tuple[Sink, str]]] = {}
+        self._most_link_watches = _spare_watches() if max_watches is None else 0
         self._sinks: set[Sink] = set()
         self._loop = asyncio.get_running_loop()
         self._fd = -1
@@ -42,8 +54,8 @@ class InotifyWatcher:
         self._fd = inotify_init()
         if self._fd < 0:
             raise Unwatchable(
-                f"inotify is not available ({os.strerror(ctypes.get_errno())}). "
-                "Run: sudo sysctl fs.inotify.max_user_instances=1024"
+                f"inotify is not available ({os.strerror(ctypes.get_errno())}).",
+                "Raise the limit: sudo sysctl fs.inotify.max_user_instances=1024",
             )
         os.set_blocking(self._fd, False)
         os.set_inheritable(self._fd, False)
@@ -74,15 +86,15 @@ class InotifyWatcher:
         if descriptor < 0:
             code = ctypes.get_errno()
             if code in (errno.ENOSPC, errno.ENOMEM):
-                raise Unwatchable("The watch limit was reached. Run: sudo sysctl fs.inotify.max_user_watches=1048576")
+                raise Unwatchable(
+                    "The watch limit was reached.", "Raise it: sudo sysctl fs.inotify.max_user_watches=1048576"
+                )
             raise OSError(code, os.strerror(code), folder)
         # Worktrees share folders, and a renamed folder is briefly known by both names.
         self._listeners[descriptor] = (*self._listeners.get(descriptor, ()), (sink, prefix))
         if self._max_watches is not None and len(self._listeners) > self._max_watches:
             self._release(descriptor, sink, prefix)
-            raise Unwatchable(
-                "The watch limit was reached. Raise max_watches in the settings, then run: pi-lookout daemon stop"
-            )
+            raise Unwatchable("The watch limit was reached.", "Raise max_watches in the settings.")
         return partial(self._release, descriptor, sink, prefix)
 
     def _release(self, descriptor: int, sink: Sink, prefix: str) -> None:
@@ -92,6 +104,23 @@ class InotifyWatcher:
             self._listeners[descriptor] = tuple(listeners)
         else:
             inotify_rm_watch(self._fd, WatchDescriptor(descriptor))
+
+    def watch_link_count(self, file: str, sink: Sink, path: str) -> Release | None:
+        if len(self._link_listeners) >= self._most_link_watches:
+            return None
+        # The mask is added to the one that is there, in case a watched folder has taken the file's place.
+        descriptor = inotify_add_watch(self._fd, os.fsencode(file), In.IN_ATTRIB | In.IN_DONT_FOLLOW | In.IN_MASK_ADD)
+        if descriptor < 0 or descriptor in self._listeners:
+            return None
+        self._link_listeners.setdefault(descriptor, []).append((sink, path))
+        return partial(self._release_link_count, descriptor, sink, path)
+
+    def _release_link_count(self, descriptor: int, sink: Sink, path: str) -> None:
+        self._link_listeners[descriptor].remove((sink, path))
+        if not self._link_listeners[descriptor]:
+            del self._link_listeners[descriptor]
+            if descriptor not in self._listeners:
+                inotify_rm_watch(self._fd, WatchDescriptor(descriptor))
 
     def barrier(self, roots: list[str]) -> None:
         if self._fd >= 0:
@@ -122,6 +151,9 @@ class InotifyWatcher:
         elif flags & In.IN_Q_OVERFLOW:
             for sink in self._sinks:
                 sink.events_lost()
+        elif not flags:
+            for sink, path in self._link_listeners.get(descriptor, ()):
+                sink.changed(path, False)
 
     def close(self) -> None:
         if self._fd >= 0:

@@ -69,6 +69,9 @@ class PortableWatcher(events.FileSystemEventHandler):
         if not self._listeners[folder]:
             del self._listeners[folder]
 
+    def watch_link_count(self, file: str, sink: Sink, path: str) -> None:
+        """A schedule cannot."""
+
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if isinstance(event, events.EventsLostEvent):
             self._loop.call_soon_threadsafe(self._lose_events, os.fsdecode(event.src_path))

@@ -3,9 +3,11 @@
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
+from ...state.base.errors import LookoutError
 
-class Unwatchable(Exception):
-    """Events cannot be trusted for a tree. The message says why, and what would help."""
+
+class Unwatchable(LookoutError):
+    """Events cannot be trusted for a tree. With no remedy, that is how things must be."""
 
 
 class Sink(Protocol):
@@ -28,6 +30,10 @@ class Watcher(Protocol):
 
     def watch(self, folder: str, sink: Sink, prefix: str) -> Release:
         """Watches the entries of one folder. Raises Unwatchable, or OSError if the folder cannot be read."""
+        ...
+
+    def watch_link_count(self, file: str, sink: Sink, path: str) -> Release | None:
+        """Tells the sink that `path` changed when the file gains a hard link. None if there is no watch to spare."""
         ...
 
     def barrier(self, roots: list[str]) -> Awaitable[None] | None:

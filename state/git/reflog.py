@@ -10,16 +10,21 @@ from .spool import HookEvent
 
 _TAIL_BYTES = 256 * 1024
 _MOST_ENTRIES = 1500
+# Bytes that are not UTF-8, or the escapes of ISO 2022.
+_UNDECODED = re.compile("[\udc80-\udcff\x1b]")
+_NAMES_SUBJECT = re.compile(r"(commit|cherry-pick|revert|am)\b")
 
-Kind = Literal["commit", "amend", "checkout", "merge", "rebase", "reset", "other"]
+Kind = Literal["commit", "amend", "checkout", "merge", "rebase", "reset", "bookkeeping", "other"]
 _KINDS: list[tuple[Kind, re.Pattern[str]]] = [
     ("amend", re.compile(r"commit \(amend\)")),
     ("merge", re.compile(r"commit \(merge\)")),
-    ("commit", re.compile(r"(commit|cherry-pick|revert|am)\b")),
+    ("commit", _NAMES_SUBJECT),
     ("checkout", re.compile(r"checkout: moving from")),
     ("rebase", re.compile(r"rebase\b|pull[^:]* \(\w+\):")),
     ("merge", re.compile(r"(merge|pull)\b")),
     ("reset", re.compile(r"reset:")),
+    # jj keeps git's HEAD at the parent of its own working commit.
+    ("bookkeeping", re.compile(r"export from jj")),
 ]
 # The hooks that fire for each kind of move. A reset fires none.
 _HOOKS: dict[Kind, tuple[str, ...]] = {
@@ -35,6 +40,16 @@ class Entry(NamedTuple):
     commit: str
     time: str
     message: str
+    # The commit's subject, where the message has it in another encoding.
+    subject: str | None = None
+
+    @property
+    def is_undecoded(self) -> bool:
+        return _UNDECODED.search(self.message) is not None and _NAMES_SUBJECT.match(self.message) is not None
+
+    @property
+    def text(self) -> str:
+        return self.message if self.subject is None else f"{self.message.partition(': ')[0]}: {self.subject}"
 
     @property
     def mark(self) -> str:
@@ -64,7 +79,7 @@ def read_file(git_dir: str, ref: str, tail: int = _TAIL_BYTES) -> Iterator[Entry
 
 
 def log_arguments(ref: str) -> tuple[str, ...]:
-    """The git command for a reftable repository, which has no such file. `parse_log` reads its output."""
+    """The git command for any other ref store. `parse_log` reads its output."""
     return "log", "-g", f"-{_MOST_ENTRIES}", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", ref, "--"
 
 
@@ -92,7 +107,9 @@ def moves_between(entries: Iterator[Entry], old: str | None, old_mark: str, new_
     for entry in reversed(passed):
         kind = next((kind for kind, pattern in _KINDS if pattern.match(entry.message)), "other")
         if entry.commit.strip("0") and (entry.commit != old or kind in ("checkout", "rebase")):
-            moves.append(Move(kind, old, entry.commit, entry.message))  # pyright: ignore[reportArgumentType]
+            # Bookkeeping counts as going nowhere, so there is nothing to tell of it.
+            start = entry.commit if kind == "bookkeeping" else old
+            moves.append(Move(kind, start, entry.commit, entry.text))  # pyright: ignore[reportArgumentType]
             old = entry.commit
     return moves
 

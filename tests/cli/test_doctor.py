@@ -107,3 +107,10 @@ def test_outside_a_repository_no_hooks_are_offered(sandbox):
     sandbox.setup()
     output = sandbox.lookout("doctor").stdout
     assert "git hooks: no repository here" in output and "cached state: no repository here" in output
+
+
+def test_a_folder_that_is_too_large_to_follow_is_named(sandbox):
+    sandbox.setup()
+    sandbox.run("sh", "-c", "seq 5001 | xargs touch")
+    result = sandbox.lookout("doctor", check=False)
+    assert result.returncode == 1 and "is not followed" in result.stdout and "git init" in remedy(result.stdout)

@@ -60,11 +60,17 @@ def test_a_filter_is_found_on_the_path_of_the_client_that_asks(sandbox):
         assert with_filter.summary()["uncommitted"] == 0
 
 
-@pytest.mark.parametrize("name", ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_CONFIG"])
-def test_variables_meant_for_one_command_are_not_followed(either_git, sandbox, repo, name):
-    other = sandbox.repo("other", {"1": "", "2": ""})
+@pytest.mark.parametrize("names", ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_CONFIG", "GIT_DIR GIT_WORK_TREE"])
+def test_exported_variables_count_as_they_do_for_git_status(either_git, sandbox, repo, names):
+    sandbox.repo("other", {"README.md": "hello\n", "1": "", "2": ""})
     inner = {"GIT_DIR": ".git", "GIT_INDEX_FILE": ".git/index", "GIT_WORK_TREE": ".", "GIT_CONFIG": ".git/config"}
-    repo.sh("git config status.showUntrackedFiles all && mkdir n && touch n/1 n/2")
-    # The daemon inherits it too.
-    status = json.loads(sandbox.lookout("status", repo, "--json", env={name: str(other / inner[name])}).stdout)
-    assert comparable(status["repos"][0]) == git_summary(repo)
+    repo.sh("git config status.showUntrackedFiles all && mkdir n && touch n/1 n/2 && git hash-object -w n/1")
+    env = {name: f"../other/{inner[name]}" for name in names.split()}
+    # The daemon inherits them too.
+    status = json.loads(sandbox.lookout("status", repo, "--json", env=env).stdout)
+    assert comparable(status["repos"][0]) == git_summary(repo, env)
+    connection = Connection(sandbox, repo, env)
+    for line in ("true", "touch new ../other/new2", "git add -A", "git commit -qm 2"):
+        repo.sh(line, env=env)
+        assert connection.summary() == git_summary(repo, env), line
+    assert Connection(sandbox, repo).summary() == git_summary(repo)

@@ -47,7 +47,7 @@ class Connection:
         self.close()
 
 
-FIELDS = ("branch", "head", "upstream", "ahead", "behind", "uncommitted", "conflicts")
+FIELDS = ("branch", "head", "upstream", "ahead", "behind", "uncommitted", "conflicts", "upstream_gone")
 
 
 def comparable(repo):
@@ -63,7 +63,9 @@ def git_summary(repo, env=None):
     ahead, behind = (abs(int(count)) for count in headers.get("branch.ab", "0 0").split())
     conflicts = []
     if any(line.startswith("u ") for line in lines):
-        conflicts = sorted({entry.split("\t", 1)[1] for entry in repo.git("ls-files", "-uz").split("\0") if entry})
+        conflicts = sorted(
+            {entry.split("\t", 1)[1] for entry in repo.git("ls-files", "-uz", env=env).split("\0") if entry}
+        )
     return {
         "branch": None if headers["branch.head"] == "(detached)" else headers["branch.head"],
         "head": None if headers["branch.oid"] == "(initial)" else headers["branch.oid"],
@@ -72,6 +74,9 @@ def git_summary(repo, env=None):
         "behind": behind,
         "uncommitted": sum(not line.startswith("# ") for line in lines),
         "conflicts": conflicts,
+        "upstream_gone": "branch.upstream" in headers
+        and "branch.ab" not in headers
+        and headers["branch.oid"] != "(initial)",
     }
 
 

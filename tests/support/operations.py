@@ -18,26 +18,55 @@ IGNORES = [
     "n/\n",
     "!*.log\n",
 ]
-ATTRIBUTES = ["", "* text=auto\n", "*.txt eol=crlf\n", "f ident\n", "*.txt ident\n"]
+ATTRIBUTES = [
+    "",
+    "* text=auto\n",
+    "*.txt eol=crlf\n",
+    "f ident\n",
+    "*.txt ident\n",
+    "* filter=x\n",
+    "g.txt filter=x\n",
+    "* -text\n",
+]
 CONFIG = [
     ("status.showUntrackedFiles", ["no", "all", "normal"]),
     ("core.autocrlf", ["true", "false"]),
     ("core.splitIndex", ["true", "false"]),
     ("core.fileMode", ["true", "false"]),
     ("status.renames", ["true", "false", "copies"]),
+    ("core.ignoreCase", ["true", "false", "false"]),
+    ("core.untrackedCache", ["true", "false"]),
+    ("core.symlinks", ["true", "true", "false"]),
+    ("core.excludesFile", ["../excludes", "../none"]),
+    ("diff.ignoreSubmodules", ["none", "untracked", "dirty", "all"]),
+    ("filter.x.clean", ["cat", "sh ../filter"]),
 ]
 
 
 class Operations:
-    def __init__(self, repo, random):
+    def __init__(self, repo, random, log=None):
         self.repo = repo
         self.random = random
-        self.log = []
+        self.log = [] if log is None else log
+        self._take_back = None
 
     def run_one(self):
         weighted = [self.write] * 6 + [self.rewrite] * 5 + [self.git_paths] * 7 + [self.git_history] * 6
         weighted += [self.remove] * 3 + [self.move] * 3 + [self.attributes, self.rules, self.oddity, self.configure]
-        operation = self.random.choice([*weighted, self.rarity])
+        weighted += [self.swap, self.swap, self.rules, self.worktree, self.outside, self.rarity]
+        self._run(self.random.choice(weighted))
+
+    def run_one_or_take_back(self):
+        """Often a swap and, at the next call, the swap back: a state that only a running git sees."""
+        take_back, self._take_back = self._take_back, None
+        if take_back:
+            self._run(take_back)
+        elif self.random.random() < 0.5:
+            self._run(self.swap)
+        else:
+            self.run_one()
+
+    def _run(self, operation):
         self.log.append([operation.__name__])
         with contextlib.suppress(OSError):
             operation()
@@ -89,9 +118,62 @@ class Operations:
             target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)
 
+    def swap(self):
+        """Exchanges two files, folders or links, or one of them and nothing."""
+        first, second = self.existing(), self.random.choice([self.existing, self.any_path])()
+
+        def swap_back():
+            self._exchange(first, second)
+
+        self._exchange(first, second)
+        self._take_back = swap_back
+
+    def _exchange(self, first, second):
+        places = [self.repo / first, self.repo / second]
+        if not all(self._is_inside(place.parent) and place.parent.is_dir() for place in places):
+            return
+        if places[0].is_relative_to(places[1]) or places[1].is_relative_to(places[0]):
+            return
+        aside = self.repo.path.with_suffix(".aside")
+        for source, target in ((places[0], aside), (places[1], places[0]), (aside, places[1])):
+            if os.path.lexists(source):
+                source.rename(target)
+
+    def _is_inside(self, path):
+        return f"{os.path.realpath(path)}/".startswith(f"{self.repo}/")
+
+    def worktree(self):
+        folder = self.random.choice(FOLDERS[2:]) + "tree"
+        kind = self.note(self.random.choice(["add", "add", "remove", "prune", "orphan", "beside"]))
+        if kind == "orphan":
+            shutil.rmtree(self.repo / ".git/worktrees")
+        elif kind == "beside":
+            self.git("worktree", "add", "-qfB", self.random.choice(["one", "two"]), f"{self.repo}.beside")
+        else:
+            self.git(
+                "worktree",
+                *{"add": ["add", "-qf", "--detach", folder], "remove": ["remove", "-f", folder]}.get(kind, [kind]),
+            )
+
+    def outside(self):
+        """Changes to what decides the status from outside the working tree."""
+        kind = self.note(self.random.choice(["excludes", "filter", "attributes", "index date"]))
+        if kind == "excludes":
+            (self.repo.path.parent / kind).write_text(self.note(self.random.choice(IGNORES)))
+        elif kind == "filter":
+            (self.repo.path.parent / kind).write_text(self.note(self.random.choice(["cat", "tr a-z A-Z"])))
+        elif kind == "attributes":
+            self._write(".git/info/attributes", self.random.choice(ATTRIBUTES))
+        else:
+            os.utime(self.repo / ".git/index", self.note(self.random.choice([(1e9, 1e9), None])))
+
     def attributes(self):
         path = self.repo / self.existing(folders=False)
-        self.random.choice([lambda: path.chmod(0o755), lambda: path.chmod(0o644), lambda: os.utime(path)])()
+        change = self.note(self.random.choice([0o755, 0o644, "now", "long ago"]))
+        if isinstance(change, int):
+            path.chmod(change)
+        else:
+            os.utime(path, None if change == "now" else (1.5e9, 1.5e9))
 
     def rules(self):
         name, texts = self.random.choice([(".gitignore", IGNORES)] * 3 + [(".gitattributes", ATTRIBUTES)])
@@ -102,7 +184,7 @@ class Operations:
         path = self.repo / self.any_path()
         kind = self.note(self.random.choice(["link", "link", "fifo", "folder", "nested", "unnest", "false nested"]))
         if kind == "link":
-            path.symlink_to(self.random.choice(["f", "a", "nowhere"]))
+            path.symlink_to(self.random.choice(["f", "a", "b", "build", "nowhere", path.name]))
         elif kind == "fifo":
             os.mkfifo(path.with_name("pipe"))
         elif kind == "folder":

@@ -74,6 +74,41 @@ CASES = {
     "empty nested repository": "git init -q n\ntouch n/file\nrm n/file\nrm -rf n/.git\ngit init -q a/n\ngit init -q c",
     "file replaced by a folder": "rm f && mkdir f\ntouch f/inner\ngit add -A\ngit reset -q --hard\nrm -r a && touch a",
     "folder replaced by a link": "mv a ../a && ln -s ../a a\necho 2 >../a/g\nrm a && mv ../a a\necho 3 >a/b/h",
+    "folder replaced by a loop of links": """
+        rm -r a && ln -s a a
+        rm a && ln -s other a
+        ln -s a other
+        rm other a && ln -s ../outside a
+        ln -s repo/a ../outside
+        rm ../outside
+    """,
+    "a nested worktree loses its git folder": """
+        git worktree add -q c/tree && git config status.showUntrackedFiles all
+        mv .git/worktrees .git/moved
+        touch c/tree/new
+        mv .git/moved .git/worktrees
+        git -C ../lib worktree add -q "$PWD/n" && rm n/f
+        rm -r ../lib/.git/worktrees
+    """,
+    "a hard link in an ignored folder": """
+        mkdir build && ln f build/f && ln a/g ../g && echo build/ >.git/info/exclude
+        echo more >>build/f
+        echo one >build/f
+        echo more >>../g
+    """,
+    "the index gets another date": """
+        touch -d 2020-01-01 f && git add f && git config filter.upper.clean 'tr a-z A-Z'
+        echo 'f filter=upper' >.git/info/attributes
+        touch -d 2001-01-01 .git/index
+        touch .git/index
+    """,
+    "a filter's script is edited": """
+        echo cat >../script && git config filter.x.clean 'sh ../script' && echo 'f filter=x' >.gitattributes
+        touch -d 2020-01-01 f
+        echo 'tr a-z A-Z' >../script
+        echo 'exec cat' >../bin-script && chmod +x ../bin-script && git config filter.x.clean "$PWD/../bin-script"
+        echo 'exec tr a-z A-Z' >../bin-script
+    """,
     "includeIf hasconfig": """
         printf '[status]\\nshowUntrackedFiles = no\\n' >~/extra && touch new
         git config --global 'includeIf.hasconfig:remote.*.url:**/lib.path' ~/extra

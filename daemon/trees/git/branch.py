@@ -29,4 +29,8 @@ async def follow_branch(
     except (OSError, GitError):
         return None
     ahead, behind = map(int, counts.split())
-    return (head._replace(commit=commit, ahead=ahead, behind=behind), changed) if len(changed) <= _MOST_PATHS else None
+    return (
+        (head._replace(commit=commit, ahead=ahead, behind=behind, upstream_gone=False), changed)
+        if len(changed) <= _MOST_PATHS
+        else None
+    )

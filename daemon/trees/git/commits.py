@@ -1,8 +1,10 @@
 """A repository's reflogs, and the differences between its commits."""
 
+import os
 from collections.abc import Iterator
+from itertools import chain, islice
 
-from ....state.git import reflog
+from ....state.git.reflog import Entry, log_arguments, parse_log, read_file
 from ....state.git.runner import Git, GitError
 from ...git_process import run_git
 from ..contents import object_id
@@ -12,6 +14,8 @@ from .porcelain import Diff, read_tree_diff
 # A conversation usually asks for the very diff that the refresh before it needed.
 _DIFFS_REMEMBERED = 12
 _LARGEST_DIFF_REMEMBERED = 2000
+_STASHES_REMEMBERED = 100
+_MOST_SUBJECTS_DECODED = 30
 
 
 class Commits:
@@ -21,14 +25,41 @@ class Commits:
         self._config = config
         self._diffs: dict[tuple[str | None, str | None], Diff] = {}
 
-    async def reflog(self, ref: str, *tail: int) -> Iterator[reflog.Entry]:
+    async def reflog(self, ref: str) -> Iterator[Entry]:
+        """Newest first. The latest entries have their subjects as git shows them, whatever they are encoded in."""
+        entries = await self._entries(ref)
+        latest = list(islice(entries, _MOST_SUBJECTS_DECODED))
+        if undecoded := {entry.commit for entry in latest if entry.is_undecoded}:
+            subjects = await self._subjects(undecoded)
+            latest = [
+                entry._replace(subject=subjects.get(entry.commit)) if entry.is_undecoded else entry for entry in latest
+            ]
+        return chain(latest, entries)
+
+    async def mark_of(self, commit: str | None) -> str:
+        """Of the latest move of HEAD to this commit."""
+        return next((entry.mark for entry in await self._entries("HEAD", 16 * 1024) if entry.commit == commit), "")
+
+    async def stashes(self) -> tuple[str, ...]:
+        return tuple(entry.commit for entry in islice(await self._entries("refs/stash"), _STASHES_REMEMBERED))
+
+    async def _entries(self, ref: str, *tail: int) -> Iterator[Entry]:
         dirs = self._config.dirs
-        if not self._config.reftable:
-            return reflog.read_file(dirs.own if ref == "HEAD" else dirs.common, ref, *tail)
+        if self._config.refs_in_files:
+            return read_file(dirs.own if ref == "HEAD" else dirs.common, ref, *tail)
         try:
-            return reflog.parse_log(await run_git(self._git, self._root, *reflog.log_arguments(ref)))
+            return parse_log(await run_git(self._git, self._root, *log_arguments(ref)))
         except GitError:  # The ref does not exist.
             return iter(())
+
+    async def _subjects(self, commits: set[str]) -> dict[str, str]:
+        options = "--no-walk", "--ignore-missing", "--no-show-signature", "--encoding=UTF-8", "--format=%H %s", "-z"
+        try:
+            output = await run_git(self._git, self._root, "log", *options, *commits, "--")
+        except GitError:
+            return {}
+        records = (record.partition(" ") for record in os.fsdecode(output).split("\0"))
+        return {commit: subject for commit, _, subject in records}
 
     async def diff(self, old: str | None, new: str | None) -> Diff:
         """None is the empty tree."""

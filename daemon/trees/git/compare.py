@@ -34,7 +34,7 @@ def unstaged_letter(root: str, path: str, look: Look, entry: Entry, index: Index
         return "."
     # Git reads a file only if its times look new. Whether nanoseconds count depends on how git was built.
     seconds, nanoseconds = divmod(look.mtime_ns, 1_000_000_000)
-    racy = index.mtime <= entry.mtime and nanoseconds != entry.mtime_nanoseconds
+    racy = index.written.seconds <= entry.mtime and nanoseconds != entry.mtime_nanoseconds
     return "M" if resized or seconds & 0xFFFFFFFF != entry.mtime or racy else None
 
 

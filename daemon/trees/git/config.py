@@ -4,19 +4,22 @@ import asyncio
 import contextlib
 import os
 import re
+import shlex
 import time
 from typing import NamedTuple
 
 from ....state.base.errors import LookoutError
 from ....state.base.files import read_user_file
 from ....state.base.paths import is_within
-from ....state.git.runner import Git, GitError
+from ....state.git.runner import Git, GitError, hook_names
 from ...git_process import run_git
-from ...stamps import Stamps
+from ...stamps import Stamps, stamp
 
 _FALSE = ("false", "no", "off", "0", "")
 # These decide the upstream and nothing about files. They change with every new tracking branch.
 _UPSTREAM_SECTIONS = ("branch.", "remote.")
+_CLEANING_FILTER = re.compile(r"filter\..*\.(clean|process)")
+_MOVING_VARIABLES = ("GIT_INDEX_FILE", "GIT_REFERENCE_BACKEND", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE")
 
 
 class GitDirs(NamedTuple):
@@ -31,7 +34,7 @@ async def _locate(git: Git, root: str) -> GitDirs:
         answers = [(await run_git(git, root, "rev-parse", question))[:-1] for question in questions]
     top, own, common = (os.path.realpath(os.path.join(root, os.fsdecode(answer))) for answer in answers)
     if not os.path.samefile(top, root):
-        raise GitError(f"git takes {top} as the working tree of {root}/.git. Check that .git and its core.worktree.")
+        raise GitError(f"git takes {top} as the working tree of {root}/.git.", "Check that .git and its core.worktree.")
     return GitDirs(own, common)
 
 
@@ -41,69 +44,117 @@ def _content(path: str) -> bytes:
     return b"unreadable filter"  # Reads as an attribute, so that git is asked.
 
 
+class _Setting(NamedTuple):
+    scope: str
+    origin: str
+    key: str
+    value: str
+
+
+def _parse(listing: bytes) -> list[_Setting]:
+    fields, settings = os.fsdecode(listing).split("\0")[:-1], []
+    for scope, origin, entry in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
+        key, has_value, value = entry.partition("\n")
+        settings.append(_Setting(scope, origin, key, value if has_value else "true"))
+    return settings
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:
+        return command.split()
+
+
 class Config:
-    def __init__(self, git: Git, root: str, dirs: GitDirs, listing: bytes, read_at: int) -> None:
+    def __init__(self, git: Git, root: str, dirs: GitDirs, settings: list[_Setting], read_at: int) -> None:
         self.dirs = dirs
         self._root = root
-        self._home = git.environment.get("HOME", "")
-        fields = os.fsdecode(listing).split("\0")[:-1]
-        entries = [(origin, *entry.partition("\n")) for origin, entry in zip(fields[::2], fields[1::2], strict=True)]
-        self._values = {key: value if has_value else "true" for _, key, has_value, value in entries}
+        self._environment = environment = git.environment
+        self._values = values = {setting.key: setting.value for setting in settings}
 
-        self.hash_name = self._values.get("extensions.objectformat", "sha1").lower()
-        self.reftable = self._values.get("extensions.refstorage") == "reftable"
+        self.hash_name = values.get("extensions.objectformat", "sha1").lower()
+        self.index_file = os.path.join(root, environment.get("GIT_INDEX_FILE") or f"{dirs.own}/index")
+        ref_store = environment.get("GIT_REFERENCE_BACKEND") or values.get("extensions.refstorage", "files")
+        self.refs_in_files = ref_store == "files"
+        # The name of a setting that takes some of git's data out of its usual place.
+        self.kept_elsewhere = next((name for name in _MOVING_VARIABLES if name in environment), None)
+        if ref_store not in ("files", "reftable"):
+            self.kept_elsewhere = self.kept_elsewhere or "extensions.refStorage"
         self.filemode = self._flag("core.filemode", True)
         self.autocrlf = self._flag("core.autocrlf")
+        self.is_sparse = self._flag("core.sparsecheckout")
         self.exact_names = not self._flag("core.ignorecase") and not self._flag("core.precomposeunicode")
-        self.finds_copies = self._values.get("status.renames", self._values.get("diff.renames", "")).startswith("cop")
+        self.finds_copies = values.get("status.renames", values.get("diff.renames", "")).startswith("cop")
         self.counts_untracked = self._flag("status.showuntrackedfiles", True)
-        self.lists_all_untracked = self._values.get("status.showuntrackedfiles") == "all"
-        self.follows_branch = any(key.startswith("includeif.onbranch:") for key in self._values)
-        filters = (value for key, value in self._values.items() if key.startswith("filter."))
+        self.lists_all_untracked = values.get("status.showuntrackedfiles") == "all"
+        self.follows_branch = any(key.startswith("includeif.onbranch:") for key in values)
+        self.attributes_from_tree = "attr.tree" in values or "GIT_ATTR_SOURCE" in environment
+        self.hook_names = hook_names(values)
+        filters = [value for key, value in values.items() if _CLEANING_FILTER.fullmatch(key)]
         # Any word of a filter's command may name a program.
         self.filter_words = {word for command in filters for word in re.findall(r"[\w.+-]+", command)}
-        self.attributes_from_tree = "attr.tree" in self._values or "GIT_ATTR_SOURCE" in git.environment
 
-        user = os.path.join(git.environment.get("XDG_CONFIG_HOME") or f"{self._home}/.config", "git")
-        system = ["/etc", os.path.join(os.path.dirname(os.path.dirname(os.path.realpath(git.program or ""))), "etc")]
-        system = [folder for folder in dict.fromkeys(system) if os.path.isdir(folder)]
-        attribute_files = [
-            self._path(self._values.get("core.attributesfile", f"{user}/attributes")),
-            f"{dirs.common}/info/attributes",
-            *(f"{folder}/gitattributes" for folder in system),
-        ]
-        rule_files = [
-            self._path(self._values.get("core.excludesfile", f"{user}/ignore")),
-            f"{dirs.common}/info/exclude",
-            f"{dirs.own}/info/sparse-checkout",
-        ]
+        system = _system_folders(git)
+        attribute_files, rule_files = self._attribute_files(system), self._rule_files()
+        filter_files = self._filter_files(git, filters)
         self.attributes = b"\n".join(map(_content, attribute_files))
         # While this stays equal, so does the status of every file.
         self.signature = (
-            [entry[1:] for entry in entries if not entry[1].startswith(_UPSTREAM_SECTIONS)],
+            [(key, value) for _, _, key, value in settings if not key.startswith(_UPSTREAM_SECTIONS)],
             self.attributes,
             list(map(_content, rule_files)),
+            list(map(stamp, filter_files)),
         )
+        files = {*attribute_files, *rule_files, *filter_files, *self._config_files(settings, system)}
+        self.files = Stamps(files, read_at)
+        self.unwatched_files = Stamps((file for file in files if not self._sends_events(file)), read_at)
 
-        files = {*attribute_files, *rule_files, f"{dirs.common}/config", f"{dirs.own}/config.worktree"}
+    @property
+    def _user_folder(self) -> str:
+        return os.path.join(self._environment.get("XDG_CONFIG_HOME") or self._path("~/.config"), "git")
+
+    def _attribute_files(self, system: list[str]) -> list[str]:
+        return [
+            self._path(self._values.get("core.attributesfile", f"{self._user_folder}/attributes")),
+            f"{self.dirs.common}/info/attributes",
+            *(f"{folder}/gitattributes" for folder in system),
+        ]
+
+    def _rule_files(self) -> list[str]:
+        return [
+            self._path(self._values.get("core.excludesfile", f"{self._user_folder}/ignore")),
+            f"{self.dirs.common}/info/exclude",
+            f"{self.dirs.own}/info/sparse-checkout",
+        ]
+
+    def _filter_files(self, git: Git, commands: list[str]) -> list[str]:
+        """The programs and scripts that the filters' commands name."""
+        files = set()
+        for word in {word for command in commands for word in _words(command)}:
+            file = self._path(re.sub(r"^\$(HOME\b|\{HOME\})", "~", word))
+            files.add(file if os.path.isfile(file) or word.startswith(("/", "./", "~/")) else git.find(word))
+        return sorted(file for file in files if file and not file.startswith("/dev/"))
+
+    def _config_files(self, settings: list[_Setting], system: list[str]) -> set[str]:
+        files = {f"{self.dirs.common}/config", f"{self.dirs.own}/config.worktree"}
         for variable, usual in (
-            ("GIT_CONFIG_GLOBAL", [f"{self._home}/.gitconfig", f"{user}/config"]),
+            ("GIT_CONFIG_GLOBAL", [self._path("~/.gitconfig"), f"{self._user_folder}/config"]),
             ("GIT_CONFIG_SYSTEM", [f"{folder}/gitconfig" for folder in system]),
         ):
-            files.update([self._path(git.environment[variable])] if git.environment.get(variable) else usual)
-        for origin, key, _, value in entries:
+            files.update([self._path(self._environment[variable])] if self._environment.get(variable) else usual)
+        for _, origin, key, value in settings:
             file = self._path(origin.removeprefix("file:")) if origin.startswith("file:") else None
             files.update([file] if file else [])
             if key.startswith(("include.", "includeif.")) and key.endswith(".path"):
                 files.add(self._path(value, file and os.path.dirname(file)))
-        self.files = Stamps(files, read_at)
-        self.unwatched_files = Stamps((file for file in files if not self._sends_events(file)), read_at)
+        return files
 
     def _flag(self, key: str, default: bool = False) -> bool:
         return self._values[key].lower() not in _FALSE if key in self._values else default
 
     def _path(self, text: str, base: str | None = None) -> str:
-        text = self._home + text[1:] if text.startswith("~/") else os.path.expanduser(text)
+        text = self._environment.get("HOME", "") + text[1:] if text.startswith("~/") else os.path.expanduser(text)
         return os.path.join(base or self._root, text) if text else os.devnull
 
     def _sends_events(self, file: str) -> bool:
@@ -112,9 +163,23 @@ class Config:
         return watched and not os.path.islink(file) and not os.path.islink(os.path.dirname(file))
 
 
+def _system_folders(git: Git) -> list[str]:
+    installation = os.path.dirname(os.path.dirname(os.path.realpath(git.program or "")))
+    return [folder for folder in dict.fromkeys(["/etc", os.path.join(installation, "etc")]) if os.path.isdir(folder)]
+
+
+def _refuse_own_filters(settings: list[_Setting]) -> None:
+    """A repository that has merely been unpacked in the project must not get us to run its commands."""
+    for setting in settings:
+        if setting.scope in ("local", "worktree") and setting.key.startswith("filter."):
+            raise GitError("Its own configuration names a filter.", "Start Pi in it to have it followed.")
+
+
 async def read_config(git: Git, root: str, dirs: GitDirs | None) -> Config:
     read_at = time.time_ns()
-    listing = run_git(git, root, "config", "--list", "--show-origin", "-z")
-    if dirs:
-        return Config(git, root, dirs, await listing, read_at)
-    return Config(git, root, *await asyncio.gather(_locate(git, root), listing), read_at)
+    listing = run_git(git, root, "config", "--list", "--show-scope", "--show-origin", "-z")
+    dirs, listed = (dirs, await listing) if dirs else await asyncio.gather(_locate(git, root), listing)
+    settings = _parse(listed)
+    if git.is_wary:
+        _refuse_own_filters(settings)
+    return Config(git, root, dirs, settings, read_at)

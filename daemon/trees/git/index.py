@@ -8,19 +8,22 @@ import asyncio
 import os
 import struct
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from ...watching.folders import lineage, parent_of
 from ...watching.watcher import Unwatchable
-from .index_file import IndexFile
-from .tracked import Tracked
+from .index_file import IndexFile, Written
+from .tracked import MOST_HIDDEN, Staged, Tracked
 
 GITLINK = 0o160000
 _BLOCK_ENTRIES = 16
 _STAT_SIZE = 40
 _STAT = struct.Struct(">8xII8xI8xI")
-_EXTENDED = 0x40
+# In the first byte of the flags, and of the extended flags.
+_ASSUMED, _EXTENDED, _STAGE = 0x80, 0x40, 0x30
+_SKIPPED = 0x40
 _MOST_CHANGES = 5000
 
 
@@ -32,6 +35,8 @@ class Entry(NamedTuple):
     blob: str
     # Not conflicted, assumed unchanged, skipped or only intended.
     plain: bool
+    assumed: bool
+    skipped: bool
 
 
 class _Block(NamedTuple):
@@ -53,6 +58,7 @@ class _Split(Exception):
 
 class Index(Tracked):
     def __init__(self, file: IndexFile, id_size: int) -> None:
+        super().__init__()
         self._file = file
         self._flags_at = _STAT_SIZE + id_size
         self._version = 0
@@ -61,7 +67,9 @@ class Index(Tracked):
         self._open_block: tuple[_Block | None, list[bytes], list[bytes]] = None, [], []
         self._last_changes: Changes = {}
         self.count = 0
-        self.mtime = 0
+        self.written = Written()
+        # Git reads the files that are as new as the index, so a date that git did not give it changes the status.
+        self.was_redated = False
 
     @property
     def may_have_skipped(self) -> bool:
@@ -92,21 +100,23 @@ class Index(Tracked):
 
     def _decode(self, header: bytes) -> Entry:
         flags = header[self._flags_at]
-        plain = not flags & ~_EXTENDED & 0xF0 and not any(header[self._flags_at + 2 :])
-        return Entry._make((*_STAT.unpack_from(header), header[_STAT_SIZE : self._flags_at].hex(), plain))
+        extended = header[self._flags_at + 2] if flags & _EXTENDED else 0
+        plain = not (flags & (_ASSUMED | _STAGE) or extended)
+        blob = header[_STAT_SIZE : self._flags_at].hex()
+        return Entry._make((*_STAT.unpack_from(header), blob, plain, flags >= _ASSUMED, extended & _SKIPPED > 0))
 
-    async def reload(self) -> Changes | None:
+    async def reload(self, hooks: Iterable[str] = ()) -> Changes | None:
         """The entries whose bytes changed, as (old, new), or None if they are too many to list."""
         try:
             try:
                 return await self._load(join=False)
             except _Split:
-                return await self._load(join=True)
+                return await self._load(join=True, hooks=hooks)
         except (OSError, ValueError, IndexError, struct.error, _Split) as error:
             raise Unwatchable(f"Git's index cannot be read ({error}).") from error
 
-    async def _load(self, join: bool) -> Changes | None:
-        data, self.mtime = await self._file.read(join)
+    async def _load(self, join: bool, hooks: Iterable[str] = ()) -> Changes | None:
+        data, written = await self._file.read(join, hooks)
         signature, version, self.count = struct.unpack_from(">4sII", data)
         if signature != b"DIRC" or version not in (2, 3, 4):
             raise ValueError("unknown format")
@@ -114,10 +124,12 @@ class Index(Tracked):
         comparable = self._version and (version == 4) == (self._version == 4)
         known_version, self._version = self._version, version
         try:
-            return await self._compare(data, self._blocks if comparable else None)
+            changes = await self._compare(data, self._blocks if comparable else None)
         except _Split:
             self._version = known_version
             raise
+        self.was_redated, self.written = written.redates(self.written), written
+        return changes
 
     async def _compare(self, data: bytes, known: list[_Block] | None) -> Changes | None:
         changes: Changes | None = None if known is None else {}
@@ -187,7 +199,7 @@ class Index(Tracked):
     def entry(self, path: str) -> Entry | None:
         name = os.fsencode(path)
         found, header = self._seek(name)
-        return self._decode(header) if found == name else None
+        return self._decode(header) if name and found == name else None
 
     def _first_name_from(self, name: bytes) -> bytes:
         return self._seek(name)[0]
@@ -196,3 +208,28 @@ class Index(Tracked):
         entries = self.entry(path), self._last_changes.get(path, (None, None))[0]
         # Git stores 0 for a size that it does not trust.
         return next((entry.size for entry in entries if entry and entry.blob == blob and entry.size), -1)
+
+    def follow_flags(self, changes: Changes, is_sparse: bool) -> None:
+        for path, (_, new) in changes.items():
+            self.hidden.pop(path, None)
+            is_hidden = new and (not is_sparse if new.skipped else new.assumed)
+            if new and is_hidden and new.mode != GITLINK and len(self.hidden) < MOST_HIDDEN:
+                self.hidden[path] = Staged(new.mode, new.blob)
+
+    def is_submodule(self, folder: str) -> bool:
+        entry = self.entry(folder)
+        return entry is not None and entry.mode == GITLINK
+
+    def in_sparse_folder(self, path: str) -> bool:
+        """A sparse index has one entry for a whole folder, and does not say which files in it are tracked."""
+        return self.may_have_skipped and self.entry(parent_of(self.widen(path)) + "/") is not None
+
+    def may_track(self, folder: str) -> bool:
+        return bool(self.entry(folder)) or self.has_beneath(folder) or self.in_sparse_folder(folder)
+
+    def has_rules_for(self, path: str) -> bool:
+        """A status reads a .gitignore that is outside a sparse checkout from the index. Our check-ignore does not."""
+        if not self.may_have_skipped:
+            return False
+        files = (os.path.join(folder, ".gitignore") for folder in (*lineage(parent_of(path)), ""))
+        return any((entry := self.entry(file)) and not entry.plain for file in files)

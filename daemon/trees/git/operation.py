@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ....state.git.runner import Git, GitError
 from ....state.records import Operation
 from ...git_process import run_git
+from .config import Config
 
 
 class InProgress(NamedTuple):
@@ -27,7 +28,8 @@ def _branch(text: str) -> str | None:
     return None if re.fullmatch("|detached HEAD|[0-9a-f]{40,64}", text) else text.removeprefix("refs/heads/")
 
 
-async def read_operation(git: Git, root: str, git_dir: str, reftable: bool, branch: str | None) -> InProgress:
+async def read_operation(git: Git, root: str, config: Config, branch: str | None) -> InProgress:
+    git_dir = config.dirs.own
     names = set(os.listdir(git_dir))
     if "rebase-apply" in names and os.path.exists(f"{git_dir}/rebase-apply/applying"):
         return InProgress("am", branch)
@@ -45,8 +47,8 @@ async def read_operation(git: Git, root: str, git_dir: str, reftable: bool, bran
     ]
     for operation, ref, step in steps:
         commit = _first_line(f"{git_dir}/{ref}") if ref in names else ""
-        # Reftable keeps these refs in its tables. Git writes MERGE_MSG whenever it stops at one.
-        if reftable and "MERGE_MSG" in names:
+        # Another ref store keeps these refs too. Git writes MERGE_MSG whenever it stops at one.
+        if not config.refs_in_files and "MERGE_MSG" in names:
             try:
                 commit = (await run_git(git, root, "rev-parse", "--verify", "--quiet", ref)).decode()
             except GitError:

@@ -41,6 +41,7 @@ class Head(NamedTuple):
     upstream: str | None = None
     ahead: int = 0
     behind: int = 0
+    upstream_gone: bool = False
 
 
 @dataclass
@@ -61,7 +62,9 @@ def _head(headers: dict[str, str]) -> Head:
     commit, branch = headers.get("branch.oid"), headers.get("branch.head")
     ahead, behind = (int(count[1:].replace("?", "0")) for count in headers.get("branch.ab", "+0 -0").split())
     commit, branch = None if commit == "(initial)" else commit, None if branch == "(detached)" else branch
-    return Head(commit, branch, headers.get("branch.upstream"), ahead, behind)
+    upstream = headers.get("branch.upstream")
+    # Git gives no distance before the first commit either.
+    return Head(commit, branch, upstream, ahead, behind, bool(upstream and commit) and "branch.ab" not in headers)
 
 
 def literal(paths: list[str]) -> list[str]:
@@ -99,7 +102,8 @@ async def list_untracked_folders(git: Git, root: str, status: Status) -> None:
     folders = {row: set() for row in status.untracked if row.endswith("/")}
     if not folders:
         return
-    pathspecs = literal([row[:-1] for row in folders]) if len(folders) <= _MOST_PATHSPECS_TO_LIST else []
+    # .git matches nothing. With one folder above all paths, git would forget the ignore rules that only the index has.
+    pathspecs = literal([".git", *(row[:-1] for row in folders)]) if len(folders) <= _MOST_PATHSPECS_TO_LIST else []
     output = await run_git(git, root, "ls-files", "-z", "--others", "--exclude-standard", *pathspecs)
     async for file in paced(os.fsdecode(output).split("\0")[:-1], 1000):
         end = 0
@@ -107,7 +111,8 @@ async def list_untracked_folders(git: Git, root: str, status: Status) -> None:
             if file[:end] in folders:
                 folders[file[:end]].add(file)
                 break
-    status.untracked.update(folders)
+    # A folder with no files has gone since the status.
+    status.untracked = {row: files for row, files in (status.untracked | folders).items() if files}
 
 
 async def read_tree_diff(git: Git, root: str, old: str, new: str) -> Diff:

@@ -6,6 +6,7 @@ from ...tasks import paced
 from ...watching.folders import lineage
 from .index import Changes, Entry
 from .porcelain import ABSENT, Diff, Row, Status
+from .tracked import Staged
 
 # Rows that git may pair into a rename.
 _PAIRABLE = "ADRC"
@@ -17,6 +18,8 @@ class Rows:
         self.tracked: dict[str, Row] = {}
         self.untracked: dict[str, set[str]] = {}
         self.row_of_untracked: dict[str, str] = {}
+        # The untracked folders that are repositories of their own.
+        self.nested: set[str] = set()
         self.renamed_from: dict[str, Row] = {}
         self.conflicts: set[str] = set()
         self._intended: set[str] = set()
@@ -65,7 +68,7 @@ class Rows:
         self._set_letters(path, row._replace(unstaged=letter))
         return True
 
-    def in_head(self, path: str, old: Entry | None = None) -> tuple[int, str]:
+    def in_head(self, path: str, old: Entry | Staged | None = None) -> tuple[int, str]:
         """Its mode and blob. A path with no row is in HEAD as it was in the index, which `old` gives."""
         row = self.tracked.get(path)
         if source := self.renamed_from.get(path) or (row if row and not row.origin else None):
@@ -101,11 +104,15 @@ class Rows:
             self.remove_untracked(file)
             self.untracked.setdefault(row, set()).add(file)
             self.row_of_untracked[file] = row
+            if file.endswith("/"):
+                self.nested.add(file[:-1])
             self.touched.add(file)
 
     def remove_untracked(self, file: str) -> None:
         if row := self.row_of_untracked.pop(file, None):
             self.untracked[row].discard(file)
+            if file.endswith("/"):
+                self.nested.discard(file[:-1])
             if not self.untracked[row]:
                 del self.untracked[row]
             self.touched.add(file)
@@ -158,12 +165,8 @@ class Rows:
             if f"{name}/".startswith(prefixes):
                 async for file in paced(files.difference(status.untracked.get(name, ())), 1000):
                     self.remove_untracked(file)
-                if not files:
-                    self.untracked.pop(name, None)
         # A folder may have gained or lost its only tracked file, though the rows stay.
         self.touched.update(file for files in status.untracked.values() for file in files)
         pairs = ((file, name) for name, files in status.untracked.items() for file in files)
         async for file, name in paced(pairs, 1000):
             self.add_untracked(file, name)
-        for name in status.untracked.keys() - self.untracked.keys():
-            self.untracked[name] = set()

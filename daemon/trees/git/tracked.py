@@ -1,11 +1,23 @@
 """The questions that both our reading of the index and git's listing of it can answer."""
 
 import os
+from typing import NamedTuple
 
 from ...watching.folders import parent_of
 
+MOST_HIDDEN = 500
+
+
+class Staged(NamedTuple):
+    mode: int
+    blob: str
+
 
 class Tracked:
+    def __init__(self) -> None:
+        # The files that git is told not to look at: assumed unchanged, or skipped other than by a sparse checkout.
+        self.hidden: dict[str, Staged] = {}
+
     def _first_name_from(self, name: bytes) -> bytes:
         """The first entry's name at or after `name`, or empty bytes."""
         raise NotImplementedError

@@ -29,7 +29,7 @@ def test_a_corrupt_repository_is_unknown_until_it_is_mended(sandbox, repo, name)
     connection, good = Connection(sandbox, repo).watched(), (repo / ".git" / name).read_bytes()
     repo.write(f".git/{name}", "[garbage" * 20)
     state = connection.sync()["state"]
-    assert state["notes"]["git"] is None and set(state["repos"][0]) == {"root", "error"}
+    assert state["notes"]["git"] is None and set(state["repos"][0]) == {"root", "error", "cause", "remedy"}
     result = sandbox.lookout("notes", repo, check=False)
     assert (result.returncode, result.stdout) == (1, "")
     assert "fatal:" in result.stderr and "git status" in result.stderr

@@ -4,6 +4,7 @@ import stat
 
 import pytest
 
+from support.daemon import git_summary
 from support.sandbox import Repo
 from support.trees import bench
 
@@ -51,7 +52,7 @@ def test_small_ignored_files_are_followed_unread_and_in_silence(in_sandbox, watc
         assert set(tree.ignored.files) == {".env", "config/local.json"}
         assert tree.ignored.files[".env"].fingerprint.content is None
         version, position = tree.version, tree.ignored.position
-        tree.listeners.add(lambda: woken.append(True))
+        seen.workspace.on_refreshed = lambda: woken.append(True)
         repo.sh("echo KEY=1 >>.env; rm config/local.json; touch config/new.log build/more")
         seen.sync()
         assert tree.ignored.changed_since(position) == {".env", "config/local.json", "config/new.log"}
@@ -67,7 +68,7 @@ def test_small_ignored_files_are_followed_unread_and_in_silence(in_sandbox, watc
 def test_a_quiet_moment_follows_the_first_look_and_each_change(in_sandbox, repo):
     with bench(in_sandbox, repo) as seen:
         moments = []
-        seen.pool.on_quiet = lambda tree: moments.append((tree.busy_since, set(tree.dirty.files)))
+        seen.pool.on_quiet = lambda tree: moments.append((tree.schedule.running, set(tree.dirty.files)))
         seen.sync()
         assert moments == [(None, set())]
         seen.until(lambda: len(moments) > 1 and seen.tree.is_settled)
@@ -88,7 +89,59 @@ def test_every_dropped_stash_shows(either_git, in_sandbox, repo):
 def test_a_broken_exclude_pattern_keeps_nothing(in_sandbox, repo):
     in_sandbox.settings('[timeline]\nexclude = ["secrets/"]\n')
     with bench(in_sandbox, repo, watched=False) as seen:
+        seen.sync()
         assert [seen.workspace.configuration.is_excluded(path) for path in ("secrets/a", "a")] == [True, False]
         in_sandbox.settings('[timeline]\nexclude = ["!"]\n')
         seen.sync()
         assert seen.workspace.configuration.is_excluded("a") and "timeline.exclude" in seen.workspace.problems[0]
+
+
+def all_dirty(seen):
+    return {f"{tree.root}/{path}" for tree in seen.sync() for path in tree.dirty.files}
+
+
+@either_way
+def test_edits_that_git_does_not_count_are_dirty_in_some_tree(in_sandbox, watched):
+    repo = in_sandbox.repo(files=dict.fromkeys(["assumed", "skipped", "later"], "one\n"))
+    in_sandbox.repo("lib")
+    repo.sh("git submodule -q add ../lib sub && git commit -qm sub && git clone -q ../lib nested")
+    repo.sh("git update-index --assume-unchanged assumed && git update-index --skip-worktree skipped")
+    with bench(in_sandbox, repo, watched) as seen:
+        assert all_dirty(seen) == all_dirty(seen) == set()
+        repo.sh("git update-index --assume-unchanged later && git clone -q ../lib sub/inner")
+        assert all_dirty(seen) == set()
+        edited = ["assumed", "skipped", "later", "sub/README.md", "nested/README.md", "sub/inner/README.md"]
+        for name in edited:
+            repo.write(name, "two\n")
+        assert all_dirty(seen) == {str(repo / name) for name in edited}
+        assert seen.tree.dirty.files["assumed"].head_blob == repo.git("rev-parse", "HEAD:assumed")
+        assert seen.tree.snapshot.summary.uncommitted == git_summary(repo)["uncommitted"] == 2
+        repo.sh("echo one >assumed; rm -rf nested sub/inner")
+        assert all_dirty(seen) == {str(repo / name) for name in ("skipped", "later", "sub/README.md")}
+
+
+def test_a_repository_that_is_unpacked_in_the_project_runs_no_command_of_its_own(in_sandbox, repo):
+    for name in ("repo/outer", "repo/host", "repo/host/sub"):
+        in_sandbox.repo(name, {"f": "one\n", ".gitattributes": "f filter=x\n"})
+    repo.sh("git -C host add sub 2>/dev/null && git -C host commit -qm sub")
+    for name in ("outer", "host/sub"):
+        repo.sh(f"cd {name}; git config filter.x.clean 'touch {in_sandbox.root}/ran; cat'; touch -d 2020-01-01 f")
+    with bench(in_sandbox, repo) as seen:
+        seen.sync()
+        assert [tree.root for tree in seen.sync()] == [str(repo), str(repo / "host")]
+    assert not (in_sandbox.root / "ran").exists()
+
+
+@pytest.mark.parametrize("burst", ["mkdir x; cd x; seq 11000 | xargs touch", "seq 11000 | xargs touch"])
+def test_a_plain_folder_that_was_too_large_is_followed_again(in_sandbox, burst):
+    folder = Repo(in_sandbox, in_sandbox.work)
+    folder.write("kept")
+    with bench(in_sandbox, folder) as seen:
+        seen.sync()
+        folder.sh(burst)
+        assert seen.sync() == seen.sync() == []
+        assert "5000 entries" in seen.workspace.detail()["unfollowed"][str(folder)]
+        folder.sh("find . -name '[0-9]*' -delete")
+        assert set(seen.dirty()) == {"kept"} and seen.workspace.detail()["unfollowed"] == {}
+        folder.write("new")
+        assert set(seen.dirty()) == {"kept", "new"} and seen.tree.watching.is_on

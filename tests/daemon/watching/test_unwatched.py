@@ -137,7 +137,20 @@ def test_a_write_through_an_open_memory_map_is_found(rechecking, sandbox, repo):
         wait_until(lambda: connection.summary() == git_summary(repo))
 
 
-def test_a_write_through_an_outside_hard_link_is_found(rechecking, sandbox, repo):
+def test_a_write_through_a_new_hard_link_in_an_ignored_folder_is_seen_at_once(sandbox, repo):
+    repo.sh("mkdir -p build/deep && echo build/ >.git/info/exclude")
+    connection = Connection(sandbox, repo).watched()
+    repo.sh("echo other >saved && mv saved README.md && git commit -qam 2")
+    connection.sync()
+    repo.sh("ln README.md build/deep/link")
+    for line, count in (("true", 0), ("echo more >>build/deep/link", 1), ("echo other >build/deep/link", 0)):
+        repo.sh(line)
+        assert connection.summary()["uncommitted"] == count
+
+
+def test_a_write_through_a_new_hard_link_is_found_with_no_watch_to_spare(sandbox, repo):
+    sandbox.settings("[daemon]\nmax_watches = 100\n")
+    sandbox.start_daemon("from pi_lookout.daemon import upkeep; upkeep._SHORTEST_RECHECK_PAUSE = 0.01")
     connection = Connection(sandbox, repo).watched()
     repo.sh("ln README.md ../link && echo more >>../link")
     wait_until(lambda: connection.summary()["uncommitted"] == 1)

@@ -1,0 +1,92 @@
+"""Random operations, some of them while the daemon's own git runs, then a sync with no pause and a comparison."""
+
+import json
+import random
+import select
+import shutil
+import socket
+
+from .daemon import Connection, comparable, git_summary
+from .operations import Operations
+
+# While the file `armed` exists, the daemon calls us before and after each git, and goes on when we hang up.
+_INTERCEPT = """
+import asyncio, os
+from pi_lookout.daemon import git_process
+
+async def pause():
+    if os.path.exists("armed"):
+        reader, writer = await asyncio.open_unix_connection("pauses")
+        await reader.read()
+        writer.close()
+
+async def run_git(*arguments, real=git_process.run_git, **options):
+    await pause()
+    try:
+        return await real(*arguments, **options)
+    finally:
+        await pause()
+
+git_process.run_git = run_git
+"""
+
+
+class Fuzzer:
+    def __init__(self, sandbox, watcher="auto"):
+        self.compared = 0
+        self._sandbox = sandbox
+        self._armed = sandbox.root / "armed"
+        self._pauses = socket.create_server(str(sandbox.root / "pauses"), family=socket.AF_UNIX)
+        sandbox.settings(f'[daemon]\nwatcher = "{watcher}"\n')
+        sandbox.start_daemon(_INTERCEPT)
+
+    def run(self, seed, steps):
+        """Returns an account of the first difference, if there is one."""
+        # Enough files that the index has several blocks.
+        files = {f"{folder}/{number:02}": "x\n" for folder in ("a/b/pad", "pad") for number in range(40 * (seed % 2))}
+        repo = self._sandbox.repo(f"{seed}/repo", {"f": "one\n", "a/g.txt": "two\n", "a/b/f": "same\n" * 30} | files)
+        chance = random.Random(seed)
+        operations = Operations(repo, chance)
+        # The daemon's timing decides how often it pauses. That must not change the operations of the other steps.
+        intruder = Operations(repo, random.Random(~seed), operations.log)
+        try:
+            with Connection(self._sandbox, repo).watched() as connection:
+                for _ in range(steps):
+                    self._step(connection, chance, operations, intruder)
+                    if difference := self._compare(repo, self._sync(connection)):
+                        return "\n".join([difference, *map(ascii, operations.log[-14:])])
+        finally:
+            shutil.rmtree(repo.path.parent, ignore_errors=True)
+        return None
+
+    def _step(self, connection, chance, operations, intruder):
+        operations.log.append(["--- step"])
+        intrusions = chance.choice([0, 0, 0, 0, 0, 2, 4])
+        if intrusions:
+            self._armed.touch()
+        for _ in range(chance.choice([1, 1, 1, 2, 3, 5])):
+            operations.run_one()
+        if intrusions:
+            self._sync(connection, intruder, intrusions)
+            self._armed.unlink()
+
+    def _sync(self, connection, intruder=None, intrusions=0):
+        connection.socket.sendall(b'{"op": "sync", "wait": 60, "inline": true}\n')
+        while self._pauses in select.select([self._pauses, connection.socket], [], [])[0]:
+            with self._pauses.accept()[0]:
+                if intrusions and intruder.random.random() < 0.6:
+                    intruder.log.append(["--- during the daemon's git"])
+                    intruder.run_one_or_take_back()
+                    intrusions -= 1
+        return json.loads(connection.lines.readline())
+
+    def _compare(self, repo, reply):
+        self.compared += 1
+        ours = comparable(reply["state"]["repos"][0]) if "state" in reply else reply
+        try:
+            gits = git_summary(repo)
+        except AssertionError as failure:
+            return None if "error" in ours else f"ours: {ours}\ngit: {failure}"
+        if ours == gits:
+            return None
+        return f"ours: {ours}\ngit's: {gits}\n{repo.git('--no-optional-locks', 'status', '-s').splitlines()!a}"
