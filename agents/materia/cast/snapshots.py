@@ -15,11 +15,10 @@ import msgspec
 from ....state.base.errors import LookoutError
 from ....state.git.runner import Git
 from ..site import Site
-from .no_hooks import NO_HOOKS
 
 LARGEST_STORED_FILE = 8 * 1024 * 1024
 MOST_NEW_FILES = 100_000
-_OPTIONS = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", *NO_HOOKS)
+_OPTIONS = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
 _TIMEOUT = 600.0
 
 
@@ -56,6 +55,7 @@ class Snapshots:
         # Files, and folders with a trailing slash, that were ignored. They stay out even if the rules change.
         self.private: set[str] = set()
         self._open()
+        self._options = (*_OPTIONS, *self._own.hooks_off(site.root))
 
     def _open(self) -> None:
         with contextlib.suppress(FileNotFoundError):
@@ -76,7 +76,7 @@ class Snapshots:
         return os.path.join(self._site.root, os.fsdecode(output[:-1]))
 
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return self._own.run(self._site.root, *_OPTIONS, *arguments, stdin=stdin, timeout=_TIMEOUT)
+        return self._own.run(self._site.root, *self._options, *arguments, stdin=stdin, timeout=_TIMEOUT)
 
     def take(self) -> TreeVersion:
         listing = ("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard", "--exclude=/.jj")

@@ -10,7 +10,6 @@ from ....state.base.errors import LookoutError
 from ....state.git.runner import Git
 from ....state.store.disk import stat_signature
 from ..site import Site
-from .no_hooks import NO_HOOKS
 from .snapshots import join_paths, split_paths
 
 
@@ -46,9 +45,10 @@ def _run(command: Sequence[str | bytes], root: str, stdin: bytes = b"", index: s
 class GitCheckpointer:
     def __init__(self, root: str, index: str | None = None) -> None:
         self._root, self._index = root, index
+        self._hooks_off = Git().hooks_off(root)
 
     def _git(self, *arguments: str, stdin: bytes = b"", hooks: bool = False) -> bytes:
-        command = Git().command(self._root, *(() if hooks else NO_HOOKS), *arguments)
+        command = Git().command(self._root, *(() if hooks else self._hooks_off), *arguments)
         return _run(command, self._root, stdin, self._index)
 
     def _status(self) -> list[str]:
