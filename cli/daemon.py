@@ -34,7 +34,7 @@ def _run(options: argparse.Namespace) -> int:
 
 def _start(options: argparse.Namespace) -> int:
     pid = client.start_daemon()["pid"]
-    found = {"pid": pid, "socket": paths.socket_file(), "snapshots": paths.state_dir("snapshots")}
+    found = {"pid": pid, "socket": paths.socket_file()}
     print(json.dumps(found) if options.json else f"The daemon is running, as process {pid}.")
     return 0
 

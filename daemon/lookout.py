@@ -4,26 +4,28 @@ import os
 import time
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..state.base.errors import LookoutError
 from ..state.base.paths import pi_agent_dir
+from ..state.base.text import safe_line
 from ..state.client import outside_conversation
 from ..state.git.runner import Git
-from ..state.journal import Memory
+from ..state.hosts import too_old
 from ..state.pi_trust import pi_trusts
-from ..state.protocol import Request, Turn
-from .conversation.turn import Conversation
+from ..state.protocol import Request
 from .log import log
-from .state_file import StateFile, encode
+from .state_file import StateFile
 from .trees.pool import Pool
-from .trees.tree import Tree
 from .watching.watcher import Watcher
 from .workspace import Workspace
 
+if TYPE_CHECKING:
+    from .conversations import Conversations
+
 _MOST_WORKSPACES = 1000
-_MOST_CONVERSATIONS = 64
 
 
 @dataclass
@@ -38,7 +40,9 @@ class Client:
     def __init__(self) -> None:
         self.opening: Request | None = None
         self.registration: Registration | None = None
-        self.generation = 0
+        # The other working trees that its turns have gone to, and the agents that it has spoken for.
+        self.visited: dict[str, Registration] = {}
+        self.agents: set[str] = set()
 
 
 def _fits_system_call(text: str) -> bool:
@@ -55,8 +59,9 @@ def _check(request: Request) -> None:
         "=" in "".join(request.env) or not _fits_system_call("".join([*request.env, *request.env.values()]))
     ):
         raise LookoutError('Bad request: "env" is not an environment.')
-    for tool in request.turn.tools if request.turn else ():
-        if not _fits_system_call(tool.path):
+    turn = request.turn
+    for tool in (*turn.tools, *(turn.earlier or ()), turn.starting) if turn else ():
+        if tool and not (_fits_system_call(tool.path) and (tool.is_command or os.path.isabs(tool.path))):
             raise LookoutError('Bad request: the "path" of a tool is not a path.')
 
 
@@ -65,46 +70,71 @@ class Lookout:
         self.pool = Pool(watcher)
         self.registrations: dict[Hashable, Registration] = {}
         self._states_dir = states_dir
-        self._conversations: dict[str, Conversation] = {}
+        if states_dir:
+            self.pool.on_quiet = self.conversations.recorder.on_quiet
 
-    async def sync(self, request: Request, client: Client) -> str:
-        """Returns the reply as JSON."""
+    @cached_property
+    def conversations(self) -> "Conversations":
+        """A one-shot run that only wants the state is spared the store and its imports."""
+        from .conversations import Conversations
+
+        return Conversations(has_daemon=self._states_dir is not None)
+
+    async def sync(self, request: Request, client: Client) -> dict[str, Any]:
         _check(request)
+        if request.pi_version and (problem := too_old(request.pi_version)):
+            return {"off": safe_line(f"{problem.text} It is off until then. {problem.remedy}")}
+        workspace = self._workspace_for(request, client)
+        assert client.opening
+        if request.turn:
+            client.agents.add(request.turn.agent or request.turn.session)
+            visits = Visits(self, client, client.opening)
+            reply = await self.conversations.take_turn(request.turn, workspace, visits, request.wait)
+            visits.end_others()
+            if not workspace.file.is_published:
+                workspace.publish_soon()
+            return reply | self._state_reply(request, workspace, True) if request.inline else reply
+        as_of = time.time_ns()
+        trees = await workspace.sync(request.wait)
+        if request.record:
+            await self.conversations.record(trees, as_of)
+        if request.inquiry:
+            return self.conversations.answer(request.inquiry, workspace)
+        return self._state_reply(request, workspace, request is client.opening)
+
+    @staticmethod
+    def _state_reply(request: Request, workspace: Workspace, names_file: bool) -> dict[str, Any]:
+        file = workspace.file
+        # Whoever asks for the state itself may have found the file damaged.
+        is_published = file.publish(again=request.inline)
+        reply: dict[str, Any] = {"generation": file.generation}
+        if names_file or request.inline:
+            reply["state_file"] = file.path
+        if request.detail:
+            reply["detail"] = workspace.detail()
+        if request.inline or not is_published:
+            reply["state"] = file.state
+        return reply
+
+    def _workspace_for(self, request: Request, client: Client) -> Workspace:
         if request.cwd is not None:
             client.opening = request
         if not client.opening:
             raise LookoutError('Bad request: the first sync of a connection needs "cwd".')
         registration = client.registration
         if request is client.opening or not registration or not self._still_serves(registration, client.opening):
-            registration = self._register(client.opening)
-            registration.workspace.clients += 1
+            registration = self.hold(client.opening)
             self.detach(client)
             client.registration = registration
-        workspace = registration.workspace
-        trees = await workspace.sync(request.wait)
-        reply = await self._take_turn(workspace, trees, request.turn) if request.turn else {}
-        file = workspace.file
-        if request.turn and not request.inline:
-            # Writing the file takes longer than the rest of a sync, so Pi gets a newer state in the reply.
-            with_state = not file.is_published and client.generation != file.generation
-            if not file.is_published:
-                workspace.publish_soon()
-        else:
-            # Whoever asks for the state itself may have found the file damaged.
-            with_state = not file.publish(again=request.inline) or request.inline
-        client.generation = reply["generation"] = file.generation
-        if request is client.opening or request.inline:
-            reply["state_file"] = file.path
-        if request.detail:
-            reply["detail"] = workspace.detail()
-        return f'{encode(reply)[:-1]},"state":{file.text}}}' if with_state else encode(reply)
+        return registration.workspace
 
     @staticmethod
     def _still_serves(registration: Registration, opening: Request) -> bool:
         cwd = registration.workspace.cwd
         return opening.cwd == cwd or os.path.realpath(opening.cwd or "") == cwd
 
-    def _register(self, request: Request) -> Registration:
+    def hold(self, request: Request) -> Registration:
+        """Its workspace stays until it is released."""
         environment = outside_conversation(dict(os.environ) if request.env is None else request.env)
         cwd, git, agent_dir = os.path.realpath(request.cwd or ""), Git(environment), pi_agent_dir(environment)
         trusted = pi_trusts(cwd, agent_dir) if request.trusted is None else request.trusted
@@ -118,15 +148,25 @@ class Lookout:
             self.registrations[key] = Registration(workspace, 0)
             log.info("Registered {!r}", cwd)
         self.registrations[key].last_used = time.time()
+        self.registrations[key].workspace.clients += 1
         return self.registrations[key]
 
+    def release(self, registration: Registration) -> None:
+        registration.workspace.clients -= 1
+        registration.last_used = time.time()
+        if not os.path.isdir(registration.workspace.cwd):
+            self.drop_unused()
+
     def detach(self, client: Client) -> None:
-        if registration := client.registration:
-            registration.workspace.clients -= 1
-            registration.last_used = time.time()
-            client.registration = None
-            if not os.path.isdir(registration.workspace.cwd):
-                self.drop_unused()
+        held = [*filter(None, [client.registration]), *client.visited.values()]
+        client.registration, client.visited = None, {}
+        for registration in held:
+            self.release(registration)
+
+    def part_with(self, client: Client) -> None:
+        self.detach(client)
+        for agent in client.agents:
+            self.conversations.part_with(agent)
 
     def drop_unused(self, since: float = 0, keep: int = _MOST_WORKSPACES) -> None:
         """Of the workspaces that no client holds: the vanished, those last used before `since`, and any excess."""
@@ -136,18 +176,36 @@ class Lookout:
                 self.registrations.pop(key).workspace.close()
                 log.info("Dropped {!r}", registration.workspace.cwd)
 
-    async def _take_turn(self, workspace: Workspace, trees: list[Tree], turn: Turn) -> dict[str, Any]:
-        # Taken out while in use, so that a failure or a second request never sees it half changed.
-        conversation = self._conversations.pop(turn.session, None)
-        if not conversation or conversation.memory.cursor != turn.cursor:
-            conversation = Conversation(Memory.load(turn.session, turn.cursor))
-        reply = await conversation.sync(workspace, trees, turn)
-        self._conversations[turn.session] = conversation
-        if len(self._conversations) > _MOST_CONVERSATIONS:
-            del self._conversations[next(iter(self._conversations))]
-        return reply
-
     def close(self) -> None:
         for registration in self.registrations.values():
             registration.workspace.close()
         self.registrations.clear()
+        if "conversations" in vars(self):
+            self.conversations.recorder.close()
+
+
+class Visits:
+    """The other working trees that one turn goes to. They stay open for its client's next."""
+
+    def __init__(self, lookout: Lookout, client: Client, opening: Request) -> None:
+        self._lookout = lookout
+        self._client = client
+        self._opening = opening
+        self._wanted: set[str] = set()
+
+    @property
+    def search_path(self) -> str | None:
+        return (self._opening.env or os.environ).get("PATH")
+
+    def is_trusted(self, root: str) -> bool:
+        return pi_trusts(root, pi_agent_dir(self._opening.env or os.environ))
+
+    def visit(self, root: str) -> Workspace:
+        self._wanted.add(root)
+        if root not in self._client.visited:
+            self._client.visited[root] = self._lookout.hold(Request("sync", cwd=root, env=self._opening.env))
+        return self._client.visited[root].workspace
+
+    def end_others(self) -> None:
+        for root in self._client.visited.keys() - self._wanted:
+            self._lookout.release(self._client.visited.pop(root))

@@ -126,6 +126,7 @@ async def _serve(listener: socket.socket, states_dir: str) -> None:
     # Not create_unix_server: from Python 3.13 that removes the socket file, which may be systemd's.
     server = await loop.create_server(connect, sock=listener, backlog=128)
     chores = upkeep.tend_hourly(lookout), upkeep.recheck_while_attached(lookout, attached), lock_watch.check_hourly()
+    chores += (lookout.conversations.tend_store(upkeep.HOUR),)
     duties = list(map(loop.create_task, chores))
     # Our async generators need no clean-up, and a sync makes a dozen.
     sys.set_asyncgen_hooks(firstiter=None, finalizer=None)

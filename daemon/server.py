@@ -5,7 +5,7 @@ import os
 import socket
 import struct
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 from ..state.base import paths
 from ..state.base.errors import LookoutError
@@ -21,6 +21,8 @@ from .tasks import start
 _INSTALLED = stamp(_version_file)
 # Shared, since it is emptied at once. A plain Protocol allocates 256 KB for every read.
 _BUFFER = bytearray(1 << 16)
+_WAITING = "lookout: reading the working tree..."
+_WAITING_INTERVAL = 0.5
 
 
 def _numbers(version: str) -> list[int]:
@@ -58,7 +60,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._received.clear()
-        self._lookout.detach(self._client)
+        self._lookout.part_with(self._client)
 
     def pause_writing(self) -> None:
         """The client is not reading. Its requests wait, so that its answers do not pile up here."""
@@ -117,12 +119,27 @@ class Connection(asyncio.BufferedProtocol):
         if self._ended and self._writable:
             self._transport.close()
 
+    async def _sync(self, request: Request) -> dict[str, Any]:
+        if not request.heartbeat:
+            return await self._lookout.sync(request, self._client)
+        self._say_waiting(first=True)
+        try:
+            return await self._lookout.sync(request, self._client)
+        finally:
+            self._waiting_timer.cancel()
+
+    def _say_waiting(self, first: bool = False) -> None:
+        """An adapter takes silence for a frozen daemon."""
+        if not first:
+            self._send(encode({"waiting": _WAITING}))
+        self._waiting_timer = asyncio.get_running_loop().call_later(_WAITING_INTERVAL, self._say_waiting)
+
     async def _answer(self, request: Request) -> str:
         if request.version and (_numbers(request.version) > _numbers(VERSION) or stamp(_version_file) != _INSTALLED):
             self._stop("pi-lookout was upgraded")
             return encode({"error": "The daemon is outdated, and is stopping.", "outdated": True})
         if request.op == "sync":
-            return await self._lookout.sync(request, self._client)
+            return encode(await self._sync(request))
         folders = sorted({registration.workspace.cwd for registration in self._lookout.registrations.values()})
         clients = sum(registration.workspace.clients for registration in self._lookout.registrations.values())
         return encode({"pid": os.getpid(), "version": VERSION, "folders": folders, "clients": clients})

@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import time
-from functools import lru_cache
 from typing import Any
 
 from ..state.base.files import replace_file
@@ -19,11 +18,8 @@ encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _generations = itertools.count(time.time_ns() // 1000)
 
 
-@lru_cache(maxsize=1024)
-def _encode_repo(repo: Summary | Unknown, most_conflicts: int) -> str:
-    if isinstance(repo, Summary):
-        repo = repo._replace(conflicts=repo.conflicts[:most_conflicts])
-    return encode(repo._asdict())
+def _listed(repo: Summary | Unknown, most_conflicts: int) -> dict[str, Any]:
+    return (repo._replace(conflicts=repo.conflicts[:most_conflicts]) if isinstance(repo, Summary) else repo)._asdict()
 
 
 class StateFile:
@@ -31,26 +27,33 @@ class StateFile:
         """Without a path, the state is only kept here."""
         self.path = path
         self.generation = 0
-        self.text = ""
-        self._content: object = None
+        self.repos: list[Summary | Unknown] = []
         self.is_published = False
+        self._rest: dict[str, Any] = {}
+        self._state: dict[str, Any] | None = None
 
     def update(self, repos: list[Summary | Unknown], rest: dict[str, Any]) -> None:
-        if (repos, rest) == self._content:
-            return
-        self._content = repos, rest
-        self.generation = next(_generations)
-        self.text = self._render(repos, rest, 100)
-        if len(self.text) > LARGEST:
-            rest = rest | {"triggers": [], "animate": rest["animate"] | {"files": []}, "truncated": True}
-            while len(text := self._render(repos, rest, 3)) > LARGEST and repos:
-                repos = repos[: len(repos) // 2]
-            self.text = text
-        self.is_published = False
+        if (repos, rest) != (self.repos, self._rest):
+            self.repos, self._rest = repos, rest
+            self.generation = next(_generations)
+            self._state, self.is_published = None, False
 
-    def _render(self, repos: list[Summary | Unknown], rest: dict[str, Any], most_conflicts: int) -> str:
-        listed = ",".join([_encode_repo(repo, most_conflicts) for repo in repos])
-        return f'{{"version":{STATE_VERSION},"generation":{self.generation},"repos":[{listed}],{encode(rest)[1:]}'
+    @property
+    def state(self) -> dict[str, Any]:
+        """Made when it is first asked for, which a turn does not do."""
+        if self._state is None:
+            repos, rest = self.repos, self._rest
+            state = self._assemble(repos, rest, 100)
+            while len(encode(state)) > LARGEST and (repos or "truncated" not in rest):
+                repos = repos[: len(repos) // 2] if "truncated" in rest else repos
+                rest = rest | {"triggers": [], "animate": rest["animate"] | {"files": []}, "truncated": True}
+                state = self._assemble(repos, rest, 3)
+            self._state = state
+        return self._state
+
+    def _assemble(self, repos: list[Summary | Unknown], rest: dict[str, Any], most_conflicts: int) -> dict[str, Any]:
+        listed = [_listed(repo, most_conflicts) for repo in repos]
+        return {"version": STATE_VERSION, "generation": self.generation, "repos": listed, **rest}
 
     def publish(self, again: bool = False) -> bool:
         """Returns whether the file holds the current state. If it cannot, it is removed rather than left stale."""
@@ -66,10 +69,10 @@ class StateFile:
 
     def _write(self, path: str) -> None:
         try:
-            replace_file(path, self.text.encode())
+            replace_file(path, encode(self.state).encode())
         except FileNotFoundError:  # A cleaner of temporary files took the folder.
             os.mkdir(os.path.dirname(path), 0o700)
-            replace_file(path, self.text.encode())
+            replace_file(path, encode(self.state).encode())
 
     def remove(self) -> bool:
         with contextlib.suppress(OSError):

@@ -25,8 +25,8 @@ REMINDER = "Check the due file."
 BREACHES = ("wrong answers", "lost reminders", "torn state files", "failed git commands", "daemon errors", "growth")
 # What comes and goes in a steady daemon: the allocator's pools, the pipes of 16 running check-ignores, longer states.
 SLACK = {"memory KB": 4096, "descriptors": 32, "runtime KB": 64}
-# A conversation's journal fills two files of about 512 KB in turn, and the log three of 1 MB.
-JOURNAL_KB, LOG_KB = 1200, 3000
+# The log fills three files of 1 MB.
+STORE_KB, LOG_KB = 20_000, 3000
 
 
 def kilobytes(folder):
@@ -44,6 +44,7 @@ class Soak:
         self.deadline = time.monotonic() + options.seconds
         self.counts = Counter(dict.fromkeys(BREACHES, 0))
         self._counting = threading.Lock()
+        sandbox.settings(f"[timeline]\nmax_megabytes = {STORE_KB // 1000}\n")
         rules = sandbox.root / "rules.json"
         rules.write_text(json.dumps([{"glob": "due-*.txt", "reminder": REMINDER}]))
         sandbox.pi_settings(**{"pi-file-change-reminder": {"rulesFile": str(rules)}})
@@ -72,7 +73,7 @@ class Soak:
             expected = None
         if (None if "error" in ours else ours) != expected:
             self.count("wrong answers", f"{repo}: {ours}, but git says {expected}, after {operations.log[-5:]!a}")
-        return expected and reply.get("notes", [])
+        return expected and [reply.get("message", "")]
 
     def step(self, client, operations):
         for _ in range(operations.random.choice([1, 1, 2, 5])):
@@ -86,9 +87,10 @@ class Soak:
 
     def expect_reminder(self, client, operations):
         """Only the baseline behind the cursor can show this change: no tool names the file."""
-        started = time.time() * 1000
+        command = {"kind": "command", "id": str(time.time_ns()), "command": "make", "started": time.time() * 1000}
+        self.turn(client, operations, "before_tools", starting=command)
         file = operations.repo.write(f"due-{time.time_ns()}.txt")
-        command = {"kind": "command", "command": "make", "started": started, "ended": time.time() * 1000}
+        command["ended"] = time.time() * 1000
         # A compaction arms the rule again.
         notes = self.turn(client, operations, "after_tools", tools=[command], compacted=True)
         self.count("reminders")
@@ -149,7 +151,7 @@ class Soak:
 
     def judge_growth(self, before, after):
         limits = {name: before[name] + slack for name, slack in SLACK.items()}
-        limits["stored KB"] = len(self.clients) * JOURNAL_KB + LOG_KB
+        limits["stored KB"] = STORE_KB + LOG_KB
         for name, limit in limits.items():
             print(f"{name:<22}{before[name]:>8} then {after[name]}, limit {limit}")
             if after[name] > limit:

@@ -1,87 +1,101 @@
-"""Tells edits from the files that a checkout, pull, rebase or stash only swapped."""
+"""Of the files that changed during commands, tells edits from those that a checkout, pull, rebase or stash swapped."""
 
 import os
+from collections.abc import Callable
 
+from ...state.git.reflog import Move
+from ...state.store.records import Version
+from ..record.git_objects import diff_or_nothing, stashed_files
+from ..trees.dirty_files import DirtyFile
 from ..trees.git.porcelain import Diff
 from ..trees.git.repository import Repository
-from .changes import Change, TreeChanges, diff_or_nothing
+from .news import HeadMoves
 
 _MOST_COMMITS_READ = 50
 
 
-def has_commit(changes: TreeChanges) -> bool:
-    if changes.moves is None:
-        return changes.before.branch == changes.after.branch
-    return any(move.kind in ("commit", "amend") or move.message.startswith("commit") for move in changes.moves)
+class Edits:
+    """Paths are from the root."""
 
+    def __init__(
+        self, tree: Repository, moved: HeadMoves, found: dict[str, Version], is_written: Callable[[str], bool]
+    ) -> None:
+        """`found`: each changed file as the commands found it. `is_written`: whether one visibly writes a file."""
+        self._tree = tree
+        self._moved = moved
+        self._found = found
+        self._is_written = is_written
 
-async def committed_edits(changes: TreeChanges) -> set[str]:
-    """The files that were edited and committed since the baseline."""
-    if changes.moves is None:
-        return set(changes.files).intersection(changes.between_heads) if has_commit(changes) else set()
-    edits = set()
-    moves = changes.moves[-_MOST_COMMITS_READ:]
-    for number, move in enumerate(moves):
-        # Of the commit that ends a conflict, only the files that were unfinished can have been edited.
-        resolves = move.message.partition(":")[0].endswith(("(merge)", "(continue)"))
-        if move.kind not in ("commit", "amend") and not resolves:
-            continue
-        # On another branch now, the edit no longer shows in the tree.
-        left_behind = any(later.kind == "checkout" for later in moves[number:])
-        for path, (_, blob, _) in (await diff_or_nothing(changes.tree, move.old, move.new)).items():
-            if change := changes.files.get(path):
-                if change.was.content != blob if change.was else not resolves:
-                    edits.add(path)
-            elif left_behind and not resolves and path not in changes.was_dirty:
+    async def committed(self) -> set[str]:
+        moved = self._moved
+        if moved.moves is None:
+            return self._found.keys() & moved.between_heads.keys() if moved.has_commit else set()
+        edits, moves = set(), moved.moves[-_MOST_COMMITS_READ:]
+        for number, move in enumerate(moves):
+            resolves = move.message.partition(":")[0].endswith(("(merge)", "(continue)"))
+            if resolves:
+                edits |= await self._resolved_in(move)
+            elif move.kind in ("commit", "amend"):
+                # On another branch now, the edit no longer shows in the tree.
+                edits |= await self._edited_in(move, any(later.kind == "checkout" for later in moves[number:]))
+        return edits
+
+    async def _edited_in(self, move: Move, is_left_behind: bool) -> set[str]:
+        edits = set()
+        for path, difference in (await diff_or_nothing(self._tree, move.old, move.new)).items():
+            found = self._found.get(path)
+            if found.content != difference.new_blob if found else is_left_behind and path not in self._tree.dirty.files:
                 edits.add(path)
-    return edits
+        return edits
 
+    async def _resolved_in(self, move: Move) -> set[str]:
+        """Of the commit that ends a conflict, only the files that are like neither side can have been edited."""
+        changed = await diff_or_nothing(self._tree, move.old, move.new)
+        other_side = f"{move.new}^2" if move.kind == "merge" else self._moved.before.head
+        unlike_other_side = await diff_or_nothing(self._tree, other_side, move.new)
+        edits = set()
+        for path in changed.keys() & self._found.keys():
+            found = self._found[path]
+            if found.content != changed[path].new_blob and (not found.committed or path in unlike_other_side):
+                edits.add(path)
+        return edits | set(filter(self._is_written, self._found))
 
-async def uncommitted_edits(changes: TreeChanges, paths: list[str]) -> list[str]:
-    """Those of the changed `paths` that git did not put there."""
-    if not isinstance(changes.tree, Repository) or not paths:
-        return paths
-    before, after = set(changes.before.stashes.split()), set(changes.after.stashes.split())
-    stashes = {stash: await _stashed(changes, stash) for stash in before | after}
+    async def uncommitted(self, paths: list[str]) -> list[str]:
+        """Those of `paths` that git did not put there."""
+        edits = [path for path in paths if not self._is_swapped(path)]
+        stashes = {*self._moved.before.stashes[:5], *self._moved.after.stashes[:5]} if edits else ()
+        for stash in stashes:
+            files = await stashed_files(self._tree, stash)
+            edits = [path for path in edits if not self._is_from_stash(path, stash, files)]
+        return edits
 
-    def from_stash(path: str, change: Change) -> bool:
-        for stash, files in stashes.items():
-            if path not in files:
-                continue
-            base, blob, _ = files[path]
-            if not change.now:
-                if stash not in before:
-                    return True
-            # A pop onto a newer commit merges, so the result is not the stashed content.
-            elif change.now.fingerprint.content == blob or (stash not in after and change.now.head_blob != base):
-                return True
-        return False
+    def _is_from_stash(self, path: str, stash: str, files: Diff) -> bool:
+        if path not in files:
+            return False
+        now = self._tree.dirty.files.get(path)
+        if not now:
+            return stash not in self._moved.before.stashes
+        # A pop onto a newer commit merges, so the result is not the stashed content.
+        is_merged = stash not in self._moved.after.stashes and now.head_blob != files[path].old_blob
+        return is_merged or now.fingerprint.content == files[path].new_blob
 
-    edits = [path for path in paths if not _swapped(changes, path, changes.files[path])]
-    return [path for path in edits if not from_stash(path, changes.files[path])] if stashes else edits
+    def _is_swapped(self, path: str) -> bool:
+        moved, now = self._moved, self._tree.dirty.files.get(path)
+        if not now:
+            return path in moved.between_heads or self._was_restored_by_git(path)
+        if self._is_from_operation(now):
+            return moved.before != moved.after and not self._is_written(path)
+        # Git carries a dirty file across a change to it only through a stash or a merge.
+        return path in moved.between_heads and not self._found[path].committed and not moved.has_commit
 
+    def _is_from_operation(self, now: DirtyFile) -> bool:
+        return self._moved.after.operation in ("merge", "rebase") and not now.unstaged
 
-async def _stashed(changes: TreeChanges, stash: str) -> Diff:
-    # The third parent, if there is one, holds the untracked files.
-    untracked = await diff_or_nothing(changes.tree, None, f"{stash}^3")
-    return untracked | await diff_or_nothing(changes.tree, f"{stash}^", stash)
-
-
-def _swapped(changes: TreeChanges, path: str, change: Change) -> bool:
-    moved = path in changes.between_heads
-    if not change.now:
-        return moved or _restored_by_git(changes, path)
-    if changes.after.operation in ("merge", "rebase") and not change.now.unstaged:
-        return changes.before != changes.after
-    # Git carries a dirty file across a change to it only through a stash or a merge.
-    return bool(moved and change.was and not has_commit(changes))
-
-
-def _restored_by_git(changes: TreeChanges, path: str) -> bool:
-    """A file that is back as HEAD has it. Git writes the index after the files that it restores."""
-    assert isinstance(changes.tree, Repository) and changes.tree.config
-    try:
-        restored = os.lstat(f"{changes.tree.root}/{path}").st_mtime_ns
-        return restored <= os.stat(f"{changes.tree.config.dirs.own}/index").st_mtime_ns
-    except OSError:
-        return False
+    def _was_restored_by_git(self, path: str) -> bool:
+        """A file that is back as HEAD has it. Git writes the index after the files that it restores."""
+        assert self._tree.config
+        try:
+            restored = os.lstat(f"{self._tree.root}/{path}").st_mtime_ns
+            return restored <= os.stat(f"{self._tree.config.dirs.own}/index").st_mtime_ns
+        except OSError:
+            return False

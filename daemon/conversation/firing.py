@@ -1,69 +1,116 @@
-"""Which reminder rules one sync's changes fire."""
+"""Which reminder rules one turn's changes fire."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ...state.protocol import ToolUse
 from ...state.rules.rules_file import Rule
-from ..configuration import Configuration as Project
+from ...state.rules.shell.places import names, written_paths
+from ..configuration import Configuration
 from ..tasks import paced
-from .changes import TreeChanges
-from .edits import committed_edits, has_commit, uncommitted_edits
+from ..trees.git.repository import Repository
+from .context import Context
+from .edits import Edits
+from .news import FileNews, Source, TreeNews
 from .reminders import LastChange, Reminders
-from .seen_files import signature_of
 
-Matches = dict[str, list[Rule]]
+
+class _Match(NamedTuple):
+    rules_file: str
+    rule: Rule
 
 
 class Firing:
-    def __init__(self, project: Project, reminders: Reminders, commands: list[ToolUse]) -> None:
-        self._project = project
+    def __init__(self, context: Context, reminders: Reminders, configurations: list[Configuration]) -> None:
+        self._context = context
         self._reminders = reminders
-        self._commands = commands
+        self._configurations = configurations
 
-    async def run(self, all_changes: list[TreeChanges], own: Iterable[ToolUse]) -> None:
+    async def run(self, all_news: list[TreeNews], files: dict[str, FileNews]) -> None:
         """A commit arms the rules between the edits that it holds and those that are still uncommitted."""
-        counting = [changes for changes in all_changes if changes.in_command or self._project.has_rules_for_any_change]
-        for changes in counting:
-            if changes.moves != []:
-                self._fire(changes, await self._matches(changes, await committed_edits(changes)))
-        if any(map(has_commit, all_changes)):
+        if any(news.earlier_moves.has_commit for news in all_news):
             self._reminders.arm_all()
-        for tool in own:
-            self._fire_for_tool(tool)
-        for changes in counting:
-            matches = await self._matches(changes, changes.files)
-            self._fire(changes, {path: matches[path] for path in await uncommitted_edits(changes, list(matches))})
+        by_commands = [(news, self._edits(news)) for news in all_news]
+        for news, edits in by_commands:
+            if (
+                edits
+                and news.moves.moves != []
+                and (self._context.commands or any(map(_by_command, news.files.values())))
+            ):
+                self._fire(news, await self._matches(f"{news.root}/{path}" for path in await edits.committed()))
+        if any(news.moves.has_commit for news in all_news):
+            self._reminders.arm_all()
+        for tool in self._context.turn.tools:
+            self._fire_for_tool(tool, files)
+        for news, edits in by_commands:
+            await self._fire_for_files(news, edits)
 
-    def _fire_for_tool(self, tool: ToolUse) -> None:
-        # The result names the file even when the maintainer only answered a question.
-        if tool.kind == "talk" and tool.signature == signature_of(tool.path):
-            return
-        matching = self._project.rules.matching
-        for rule in dict.fromkeys(matching(tool.path) + (matching(tool.alias) if tool.alias else [])):
-            self._reminders.trigger(rule, [tool.path], LastChange(tool.ended, False))
+    def _edits(self, news: TreeNews) -> Edits | None:
+        if not isinstance(news.tree, Repository):
+            return None
+        start, cwd = len(news.root) + 1, self._context.scene.cwd
+        found = {path[start:]: file.before_command for path, file in news.files.items() if file.before_command}
 
-    async def _matches(self, changes: TreeChanges, paths: Iterable[str]) -> Matches:
-        matches, matching = {}, self._project.rules.matching
-        async for path in paced(paths, 200):
-            rules = matching(f"{changes.tree.root}/{path}")
-            if rules := rules if changes.in_command else [rule for rule in rules if rule.on == "any"]:
-                matches[path] = rules
-        return matches
+        def is_written(path: str) -> bool:
+            commands = self._context.commands
+            return any(names(written_paths(tool.command, cwd), f"{news.root}/{path}") for tool in commands)
 
-    def _fire(self, changes: TreeChanges, matches: Matches) -> None:
-        root, by_rule = changes.tree.root, {}
-        for path, rules in matches.items():
-            for rule in rules:
-                by_rule.setdefault(rule.id, (rule, []))[1].append(path)
-        for rule, paths in by_rule.values():
-            last_change = LastChange(0, False)
-            if rule.until and self._commands:
-                last_change = LastChange(self._last_change_time(changes, paths), True)
-            self._reminders.trigger(rule, [f"{root}/{path}" for path in paths], last_change)
+        return Edits(news.tree, news.moves, found, is_written)
 
-    def _last_change_time(self, changes: TreeChanges, paths: list[str]) -> float:
+    def _fire_for_tool(self, tool: ToolUse, files: dict[str, FileNews]) -> None:
+        has_written = tool.kind in ("edit", "write") and not tool.failed
+        # A maintainer may only have answered a question.
+        if has_written or (tool.kind == "talk" and tool.path in files):
+            for match in dict.fromkeys(self._matching(tool.path) + (self._matching(tool.alias) if tool.alias else [])):
+                self._reminders.trigger(*match, [tool.path], LastChange(tool.ended, False))
+
+    async def _fire_for_files(self, news: TreeNews, edits: Edits | None) -> None:
+        for_any = any(configuration.has_rules_for_any_change for configuration in self._configurations)
+        counting = (
+            path
+            for path, file in news.files.items()
+            if not file.after.ignored and (_by_command(file) or (for_any and file.is_changed and file.source))
+        )
+        matches = await self._matches(counting)
+        edited = [path for path in matches if _by_command(news.files[path])]
+        if edits:
+            kept = await edits.uncommitted([path[len(news.root) + 1 :] for path in edited])
+            edited = [f"{news.root}/{path}" for path in kept]
+        for path in matches.keys() - set(edited):
+            matches[path] = [match for match in matches[path] if match.rule.on == "any"]
+            # Each pull or switch brings new work, though the conversation has made no commit in between.
+            if news.files[path].after.committed and news.known.told.head != news.moves.after.head:
+                for match in matches[path]:
+                    self._reminders.arm(match.rules_file, match.rule.id)
+        self._fire(news, matches)
+
+    def _matching(self, path: str) -> list[_Match]:
+        return [_Match(one.rules_file, rule) for one in self._configurations for rule in one.rules.matching(path)]
+
+    async def _matches(self, paths: Iterable[str]) -> dict[str, list[_Match]]:
+        return {path: found async for path in paced(paths, 200) if (found := self._matching(path))}
+
+    def _fire(self, news: TreeNews, matches: dict[str, list[_Match]]) -> None:
+        by_rule: dict[tuple[str, str], tuple[_Match, list[str]]] = {}
+        for path, found in matches.items():
+            for match in found:
+                by_rule.setdefault((match.rules_file, match.rule.id), (match, []))[1].append(path)
+        for match, paths in by_rule.values():
+            last_change = self._last_change(news, paths) if match.rule.until else LastChange(0, False)
+            self._reminders.trigger(*match, paths, last_change)
+
+    def _last_change(self, news: TreeNews, paths: list[str]) -> LastChange:
         """File times lag, so the result is kept inside the window of the commands."""
-        times = [change.now.ctime_ns if (change := changes.files.get(path)) and change.now else 0 for path in paths]
+        commands = self._context.commands
+        changed = [path for path in paths if path not in news.files or news.files[path].source != Source.OUTSIDE]
+        if not commands or not changed:
+            return LastChange(0, False)
+        dirty = news.tree.dirty.files if news.tree else {}
+        times = [file.ctime_ns if (file := dirty.get(path[len(news.root) + 1 :])) else 0 for path in changed]
         if not all(times):
-            return max(tool.ended for tool in self._commands)
-        return max(max(times) / 1e6, min(tool.started for tool in self._commands) + 0.001)
+            return LastChange(max(tool.ended for tool in commands), True)
+        return LastChange(max(max(times) / 1e6, min(tool.started for tool in commands) + 0.001), True)
+
+
+def _by_command(file: FileNews) -> bool:
+    return file.before_command is not None and not file.before_command.same_as(file.after)

@@ -6,15 +6,19 @@ import re
 from itertools import groupby
 
 from ...state.base.text import capped_list, counted, safe_line
-from ...state.git.reflog import Move
+from ...state.git import spool
+from ...state.git.reflog import Move, moves_of_others
 from ...state.git.runner import GitError
+from ...state.store.memory import Position
 from ..git_process import run_git
 from ..trees.git.repository import Repository
-from .changes import Position
+from .context import Context
+from .news import HeadMoves, TreeNews
 
 _SUBJECTS_LISTED = 5
 _LONGEST_SUBJECT = 100
 _MOST_STEPS = 6
+_MOST_LINES = 12
 
 
 def _short(commit: str | None) -> str:
@@ -75,16 +79,40 @@ async def _describe_run(tree: Repository, moves: list[Move]) -> str | None:
     return await _by_ancestry(tree, first.old, last.new)
 
 
-async def describe_moves(tree: Repository, moves: list[Move]) -> list[str]:
+async def _describe_moves(tree: Repository, moves: list[Move]) -> list[str]:
     runs = [list(run) for _, run in groupby(moves, lambda move: move.kind)]
     lines = [line for run in runs[-_MOST_STEPS:] if (line := await _describe_run(tree, run))]
     earlier = sum(map(len, runs[:-_MOST_STEPS]))
     return [f"HEAD moved {counted(earlier, 'time')} before the following.", *lines] if earlier else lines
 
 
-async def describe_unlogged(tree: Repository, before: Position, after: Position) -> list[str]:
+async def _describe_unlogged(tree: Repository, before: Position, after: Position) -> list[str]:
     if not (before.branch or before.head):  # The folder has only now become a repository.
         return []
     if before.branch != after.branch:
         return [_switched(before.branch or before.head or "", after.branch or after.head or "")]
     return [await _by_ancestry(tree, before.head, after.head)]
+
+
+async def _describe(tree: Repository, moved: HeadMoves, moves: list[Move] | None) -> list[str]:
+    return await (
+        _describe_unlogged(tree, moved.before, moved.after) if moves is None else _describe_moves(tree, moves)
+    )
+
+
+async def history_note(context: Context, all_news: list[TreeNews]) -> str:
+    lines = []
+    for news in all_news:
+        tree, moves = news.tree, news.moves.moves
+        if not isinstance(tree, Repository) or news.earlier_moves.moves == moves == []:
+            continue
+        if moves and context.commands and context.memory.spool:
+            events = spool.events_since(context.memory.spool, tree.root)
+            moves = moves_of_others(moves, events, context.turn.session)
+        own_lines = await _describe(tree, news.earlier_moves, news.earlier_moves.moves)
+        own_lines += await _describe(tree, news.moves, moves)
+        place = "" if tree.root == context.scene.home.layout.repository else f"In {context.scene.name(tree.root)}: "
+        lines += [place + line for line in own_lines]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more moves"]
+    return "\n".join(["HEAD moved:", *lines]) if lines else ""

@@ -1,221 +1,153 @@
-"""One sync of one conversation: what changed, whose window it fell in, and what the model is told."""
+"""One sync of one conversation: brings the record up to date, then guards a call or tells the model the news."""
 
 import os
 import time
-from typing import Any
+from typing import NamedTuple
 
-from ...state.base.text import safe_line
+from msgspec.structs import replace
+
 from ...state.git import spool
-from ...state.git.reflog import moves_of_others
-from ...state.journal import Memory
-from ...state.markers import marker_of
-from ...state.notes import shown_path
-from ...state.protocol import Turn
-from ...state.rules.shell.runs import find_command
-from ..tasks import paced
-from ..trees.dirty_files import LogPosition
-from ..trees.git.repository import Repository
-from ..trees.tree import Tree
+from ...state.protocol import ToolUse, Turn, TurnReply
+from ...state.store.memory import Memory, Told
+from ...state.store.presences import Presence
+from ..record.ledger import Moment
+from ..record.recorder import Recorder
 from ..workspace import Workspace
-from .changes import TreeChanges, advance_baseline
-from .firing import Firing
-from .history import describe_moves, describe_unlogged
+from . import subjects
+from .claims import claim_for, claims_still_open, presence_so_far
+from .company import other_agents
+from .contents import Contents
+from .context import Context
+from .conversation import Conversation
+from .delivery import Delivery, footer
+from .guard import animate_refusal, write_refusal
+from .news import mark_start_of_tools, meet_trees
 from .reminders import Reminders
-from .seen_files import SeenFiles, signature_of
+from .scene import Scene, Visitor, with_trees_entered
+from .sight import before_edit, note_finished, recall_earlier
 
-_MOST_HISTORY_LINES = 12
-
-
-def _is_followed(path: str, trees: list[Tree]) -> bool:
-    return any(path.startswith(tree.root + "/") and tree.follows(path[len(tree.root) + 1 :]) for tree in trees)
-
-
-class Conversation:
-    """A memory, and how far it has followed each tree in this process."""
-
-    def __init__(self, memory: Memory) -> None:
-        self.memory = memory
-        self.followed: dict[str, tuple[int, LogPosition]] = {}
-        self.animate: frozenset[str] = frozenset()
-        # The workspace as it was when the conversation was last told everything.
-        self._told_at: object = None
-
-    async def sync(self, workspace: Workspace, trees: list[Tree], turn: Turn) -> dict[str, Any]:
-        memory, tables = self.memory, self.memory.tables
-        only_read = all(tool.kind == "read" and _is_followed(tool.path, trees) for tool in turn.tools)
-        eventful = not only_read or turn.compacted or turn.probe or turn.phase == "settle"
-        revision = workspace.animate, [(tree.root, tree.version) for tree in trees]
-        if self._told_at != revision or eventful or tables["polled"] or tables["open"] or tables["missed"]:
-            reply = await TurnSync(workspace, self, turn).run(trees)
-            self._told_at = revision if turn.phase in ("prompt", "after_tools") else None
-        else:
-            reply = {}
-            for tool in turn.tools:
-                SeenFiles(memory, workspace.cwd).looked_at(tool.path, knows_content=False)
-        if turn.phase == "before_tools" and not turn.probe:
-            self._mark_start_of_tools()
-        memory.time_ns = int(turn.sent * 1e6) or time.time_ns()
-        reply["cursor"] = memory.save()
-        return reply
-
-    def _mark_start_of_tools(self) -> None:
-        """For telling who moved HEAD, here and in the commit guard."""
-        tables = self.memory.tables
-        self.memory.set("hooks", "spool", list(spool.position()))
-        for root in tables["moved"]:
-            if root in tables["told"] and tables["told"][root][1] != tables["positions"][root][1]:
-                self.memory.set("switched", root, True)
+# How long a turn waits for git where that will bring an answer.
+_PATIENCE = 10.0
+# A one-shot run that has waited in vain spares the next ones for this long.
+_HOLD_OFF_NS = 30 * 10**9
+_SHORT_WAIT = 0.1
 
 
-class TurnSync:
-    def __init__(self, workspace: Workspace, conversation: Conversation, turn: Turn) -> None:
-        self._workspace = workspace
-        self._conversation = conversation
-        self._memory = conversation.memory
-        self._turn = turn
-        self._features = workspace.project.features
-        self._seen = SeenFiles(self._memory, workspace.cwd)
-        self._reminders = Reminders(self._memory, workspace.project.rules_by_id, workspace.cwd)
-        self._commands = [tool for tool in turn.tools if tool.kind in ("command", "other")]
-        self._own = {tool.path: tool for tool in turn.tools if tool.kind in ("edit", "write", "talk")}
+class Stage(NamedTuple):
+    """What the process that answers lends to a turn."""
 
-    async def run(self, trees: list[Tree]) -> dict[str, Any]:
-        turn = self._turn
-        if turn.compacted:
-            self._reminders.arm_all()
-        all_changes = []
-        for tree in filter(self._is_behind, trees):
-            if changes := await self._advance(tree):
-                all_changes.append(changes)
-        self._hold_over_missing(trees)
-        for changes in all_changes:
-            await self._record_history(changes)
-        await self._record_files(all_changes, trees)
-        if self._workspace.project.rules_by_id and (all_changes or self._own):
-            await Firing(self._workspace.project, self._reminders, self._commands).run(all_changes, self._own.values())
-        self._reminders.close_met([tool for tool in self._commands if tool.command])
+    home: Workspace
+    visitor: Visitor
+    recorder: Recorder
+    contents: Contents
+    wait: float
+    has_daemon: bool
 
-        # A maintainer has no shell to run the command in.
-        send_back = self._reminders.send_back() if turn.phase == "settle" and not turn.maintainer else ""
-        reply = self._deliver(send_back) if send_back or turn.phase in ("prompt", "after_tools") else {}
-        if self._reminders.may_send_back:
-            reply["open"] = True
-        if turn.probe and (outside := self._changed_from_outside(turn.probe, trees)) is not None:
-            reply["outside"] = outside
-        return reply
 
-    def _is_behind(self, tree: Tree) -> bool:
-        followed = self._conversation.followed.get(tree.root)
-        return not followed or followed[0] != tree.version or followed[1].log is not tree.dirty.log
+async def take_turn(stage: Stage, conversation: Conversation, turn: Turn) -> TurnReply:
+    recorder, as_of = stage.recorder, time.time_ns()
+    recorder.refresh()
+    memory = conversation.recall(recorder.store, turn, as_of, recorder.outside_writes)
+    if not memory:
+        return TurnReply(wants_earlier=True)
+    scene = await _set_scene(stage, turn, memory, as_of)
+    now = conversation.next_id(as_of)
+    context = Context(turn, memory, scene, recorder, stage.contents, now, conversation.last_saved.seen)
+    if turn.earlier is not None:
+        _rebuild(context, turn.earlier)
+    conversation.ignored_files.take_back(turn.held)
 
-    async def _advance(self, tree: Tree) -> TreeChanges | None:
-        followed = self._conversation.followed.get(tree.root)
-        self._conversation.followed[tree.root] = tree.version, tree.dirty.position
-        since, in_command = self._window(tree.root)
-        changes = await advance_baseline(tree, self._memory, followed and followed[1], since)
-        if changes:
-            changes.in_command = in_command
-        else:
-            self._memory.set("first_seen", tree.root, time.time_ns())
-        if not changes or changes.before[:3] != changes.after[:3]:
-            self._memory.set("moved", tree.root, True)
-        return changes
+    presence = presence_so_far(context)
+    look = recorder.look(Moment.BEFORE_TOOL if turn.starting else Moment.SYNC, as_of, presence)
+    await recorder.record(scene.trees.values(), look)
+    vanished = _vanished_roots(context)
+    for root in vanished:
+        recorder.ledger(root).record_vanished(look)
+    meet_trees(context)
+    if presence.claims:
+        conversation.ignored_files.record_taken(context, look.attribution)
+    note_finished(context, presence.claims)
+    presence = replace(presence, claims=claims_still_open(context, presence.claims))
 
-    def _window(self, root: str) -> tuple[int, bool]:
-        """When a tree was last compared with its baseline, and whether a command has run since."""
-        since, in_command = self._memory.tables["missed"].get(root) or (self._memory.time_ns, False)
-        return since, in_command or bool(self._commands)
+    reminders, others = Reminders(context), other_agents(context)
+    if memory.reminders:
+        reminders.follow_rules([workspace.configuration for workspace in scene.workspaces])
+    is_delivered = turn.precedes_request or (turn.phase == "settle" and reminders.may_send_back)
+    reply = await Delivery(context, conversation).run(vanished, others) if is_delivered else TurnReply()
+    if turn.starting:
+        reply.block = await _refusal(context, turn.starting)
+        if not reply.block:
+            presence = _begin(context, conversation, turn.starting, presence)
+    recorder.announce(replace(presence, has_begun=False) if is_delivered else presence)
 
-    def _hold_over_missing(self, trees: list[Tree]) -> None:
-        """A tree that git has not answered for in time shows its changes at a later sync."""
-        tables = self._memory.tables
-        if tables["missed"] or len(tables["positions"]) != len(trees):
-            present = {tree.root for tree in trees}
-            for root in tables["positions"]:
-                self._memory.set("missed", root, None if root in present else list(self._window(root)))
+    reply.cursor = conversation.save(recorder.store, turn, memory, now, is_delivered)
+    reply.alerts, reply.problems = context.alerts, _problems(context)
+    reply.footer = footer(context, others, stage.has_daemon)
+    reply.features_off = [feature for feature, on in scene.home.configuration.features.items() if not on]
+    reply.may_send_back = reminders.may_send_back
+    if not stage.has_daemon and presence.claims:
+        reply.held = conversation.ignored_files.export()
+    return reply
 
-    def _changed_from_outside(self, path: str, trees: list[Tree]) -> bool | None:
-        """None for a file that was not being followed when it was last written."""
-        if self._seen.changed_from_outside(path):
-            return True
-        written, first_seen = int(signature_of(path).partition(":")[0] or 0), self._memory.tables["first_seen"]
-        return False if _is_followed(path, [t for t in trees if first_seen.get(t.root, 0) < written]) else None
 
-    async def _record_history(self, changes: TreeChanges) -> None:
-        tree, moves = changes.tree, changes.moves
-        if moves == [] or not isinstance(tree, Repository) or not self._features["history"]:
-            return
-        if moves is None:
-            lines = await describe_unlogged(tree, changes.before, changes.after)
-        else:
-            if self._commands and (start := self._memory.tables["hooks"].get("spool")):
-                moves = moves_of_others(moves, spool.events_since(start, tree.root), self._turn.session)
-            lines = await describe_moves(tree, moves)
-        if tree.root != self._workspace.layout.repository:
-            lines = [f"In {safe_line(shown_path(tree.root, self._workspace.cwd))}: {line}" for line in lines]
-        if lines:
-            self._memory.set("history", "lines", self._memory.tables["history"].get("lines", []) + lines)
+async def _set_scene(stage: Stage, turn: Turn, memory: Memory, now: int) -> Scene:
+    wait, patience = stage.wait, _PATIENCE
+    if not stage.has_daemon:
+        # Each one-shot run takes a first look, so only a long wait can tell a slow git from one that hangs.
+        has_given_up = 0 <= now - memory.gave_up_at < _HOLD_OFF_NS
+        wait, patience = (_SHORT_WAIT, 0) if has_given_up else (max(wait, _PATIENCE), _PATIENCE)
+    needs_baseline = turn.starting is not None
+    trees = await stage.home.sync(wait, patience, needs_baseline)
+    if acting := [tool for tool in (turn.starting, *turn.tools) if tool and not tool.reported and not tool.protection]:
+        memory.followed = with_trees_entered(memory.followed, acting, stage.home)
+    followed = {}
+    for root in memory.followed:
+        workspace = stage.visitor.visit(root)
+        found = await workspace.sync(wait, patience, needs_baseline or bool(turn.tools))
+        if workspace.layout.repository == root:
+            followed[root] = workspace
+            trees = [*found, *trees]
+    memory.followed = tuple(followed)
+    scene = Scene(stage.home, followed, {tree.root: tree for tree in trees}, stage.visitor)
+    if not stage.has_daemon and patience and time.time_ns() - now >= _PATIENCE * 1e9:
+        memory.gave_up_at = time.time_ns()
+    return scene
 
-    async def _record_files(self, all_changes: list[TreeChanges], trees: list[Tree]) -> None:
-        # Whether a command was running, for each changed file. A polled file's own record is the more exact.
-        polled = self._memory.tables["polled"]
-        changed = {
-            file: changes.in_command
-            for changes in all_changes
-            for path in changes.files
-            if (file := f"{changes.tree.root}/{path}") not in polled
-        }
-        changed |= dict.fromkeys(self._seen.poll(), bool(self._commands))
-        accounted_for = set()
-        for tool in self._turn.tools:
-            if not tool.path:
-                continue
-            if tool.kind == "talk":
-                accounted_for |= {tool.path, marker_of(tool.path)}
-                continue
-            self._seen.looked_at(tool.path, knows_content=tool.kind != "edit" and bool(tool.signature))
-            if not _is_followed(tool.path, trees) and self._seen.start_polling(tool.path, tool.signature):
-                changed[tool.path] = bool(self._commands)
-            if tool.path in changed and tool.signature and tool.signature == signature_of(tool.path):
-                accounted_for.add(tool.path)
 
-        animate_before, animate = self._conversation.animate, self._workspace.animate
-        if animate is not animate_before:
-            self._conversation.animate = animate
-            async for path in paced(animate - animate_before):
-                if not _is_followed(path, trees) and os.path.lexists(path):
-                    self._seen.start_polling(path)
-        guards_animate = self._features["file_talk"] and not self._turn.maintainer
-        async for path, in_command in paced(changed.items(), 500):
-            if path in self._own and path in accounted_for:
-                continue
-            if (
-                in_command
-                and guards_animate
-                and (path in animate or path in animate_before)
-                and not self._talked(path, changed)
-            ):
-                self._seen.record(path, "animate", True)
-            else:
-                tell = self._features["outside_changes"] and path not in accounted_for
-                self._seen.record(path, "command" if in_command else "outside", tell)
+def _rebuild(context: Context, earlier: list[ToolUse]) -> None:
+    recall_earlier(context, earlier)
+    if context.scene.home.layout.repository:
+        context.memory.told[subjects.GIT] = Told(None, 0)
 
-    def _talked(self, path: str, changed: dict[str, bool]) -> bool:
-        """Whether the agent reached this file's maintainer from its shell."""
-        return marker_of(path) in changed and any(
-            find_command(tool.command, "pi-lookout talk") for tool in self._commands
-        )
 
-    def _deliver(self, send_back: str) -> dict[str, Any]:
-        self._memory.take("switched")
-        for root in self._memory.take("moved"):
-            self._memory.set("told", root, self._memory.tables["positions"][root][:3])
-        history = self._memory.take("history").get("lines", [])
-        if len(history) > _MOST_HISTORY_LINES:
-            history = [*history[:_MOST_HISTORY_LINES], f"and {len(history) - _MOST_HISTORY_LINES} more moves"]
-        files = self._seen.take_notes(self._turn.resumed, self._workspace.project.is_quiet)
-        reminder, alert = self._reminders.take_due()
-        if send_back:
-            alert = f"{alert}\nThe agent was sent back, because it has not run a reminder's command.".lstrip()
-        notes = ["\n".join(["HEAD moved:", *history]) if history else "", *files, reminder, send_back]
-        return {"notes": [note for note in notes if note], "alert": alert} if any(notes) else {}
+def _vanished_roots(context: Context) -> list[str]:
+    missing = context.memory.trees.keys() - context.scene.trees.keys()
+    return [
+        root
+        for root in missing
+        if not os.path.exists(f"{root}/.git" if context.memory.trees[root].told.reflog_mark else root)
+    ]
+
+
+async def _refusal(context: Context, tool: ToolUse) -> str:
+    if tool.protection and context.scene.is_on("file_talk"):
+        return animate_refusal(tool.protection)
+    return await write_refusal(context, tool) if tool.kind == "write" and context.scene.is_on("write_guard") else ""
+
+
+def _begin(context: Context, conversation: Conversation, tool: ToolUse, presence: Presence) -> Presence:
+    if tool.is_command and not presence.has_begun:
+        context.memory.spool = spool.position()
+        mark_start_of_tools(context)
+    conversation.ignored_files.hold(context)
+    claim = claim_for(context, tool, presence.claims)
+    if tool.kind == "edit":
+        before_edit(context, claim, tool.path)
+    return replace(presence, claims=(*presence.claims, claim), has_begun=presence.has_begun or tool.is_command)
+
+
+def _problems(context: Context) -> list[str]:
+    problems = context.scene.home.problems
+    for workspace in context.scene.followed_with_rules(lambda workspace: bool(workspace.problems)):
+        problems = list(dict.fromkeys(problems + workspace.problems))
+    return [*problems, context.recorder.storage.problem] if context.recorder.storage.problem else problems

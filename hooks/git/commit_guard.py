@@ -2,30 +2,36 @@
 
 import os
 import sys
+from hashlib import sha256
 
+from ...state.base.paths import private_dir, runtime_dir
 from ...state.base.text import safe_line
 from ...state.git import reflog, spool
 from ...state.git.runner import Git
-from ...state.journal import Memory, journals_dir, session_name
 from ...state.settings import load_settings
+from ...state.store.database import Store
+from ...state.store.memories import latest_memory
+from ...state.store.policy import load_policy
 
 REFUSED = 77
 
 
 def refusal(session: str, root: str) -> str | None:
-    tables = Memory.latest(session).tables
-    if root not in tables["told"] or not load_settings().for_folder(root).features["commit_guard"]:
+    saved = latest_memory(Store(load_policy().limit), session)
+    known = saved and saved.memory.trees.get(root)
+    if not (saved and known and load_settings().for_folder(root).features["commit_guard"]):
         return None
-    _, told_branch, told_mark = tables["told"][root]
+    told_branch = known.told.branch
     branch = os.fsdecode(Git().run(root, "branch", "--show-current", timeout=5)).strip() or None
     if branch == told_branch:
         return None
     # A switch while the agent's tools ran may be its own, unless a hook saw somebody else make it.
-    start = tables["hooks"].get("spool", spool.position())
+    start = saved.memory.spool or spool.position()
     authors = {event.session for event in spool.events_since(start, root) if reflog.is_switch(event)}
-    if root not in tables["switched"] and authors <= {session}:
+    was_switched_before = known.at_tools is not None and known.at_tools.branch != told_branch
+    if not was_switched_before and authors <= {session}:
         return None
-    if not _first_refusal(session, f"{root} {told_mark} {start} {branch}"):
+    if not _is_first_refusal(f"{session} {root} {known.told.reflog_mark} {start} {branch}"):
         return None
     was, now = (safe_line(name or "a detached HEAD") for name in (told_branch, branch))
     return (
@@ -34,8 +40,8 @@ def refusal(session: str, root: str) -> str | None:
     )
 
 
-def _first_refusal(session: str, switch: str) -> bool:
-    record = f"{journals_dir()}/{session_name(session)}/refused-{session_name(switch)}"
+def _is_first_refusal(switch: str) -> bool:
+    record = os.path.join(private_dir(f"{runtime_dir()}/refusals"), sha256(os.fsencode(switch)).hexdigest()[:24])
     try:
         os.close(os.open(record, os.O_CREAT | os.O_EXCL, 0o600))
     except FileExistsError:

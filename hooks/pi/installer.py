@@ -38,7 +38,6 @@ def _loader_text() -> bytes:
         "loader": loader_file(),
         "command": paths.own_command(),
         "socket": paths.socket_file(),
-        "snapshots": paths.state_dir("snapshots"),
         "pathVariables": {name: os.environ.get(name, "") for name in paths.PATH_VARIABLES},
     }
     with open(os.path.join(_HERE, "loader.js"), encoding="utf-8") as template:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..base.errors import LookoutError
@@ -57,6 +57,7 @@ class Store:
         self.limit = 0
         # Bytes that are known to fit, so that the size need not be measured for each write.
         self.spare = 0
+        self.on_begin: Callable[[], None] = lambda: None
         self._uncommitted = 0
         try:
             self._prepare(patience)
@@ -135,6 +136,7 @@ class Store:
         """Joins the open transaction, if there is one."""
         if not self.sql.in_transaction:
             self.sql.execute("BEGIN IMMEDIATE")
+            self.on_begin()
 
     def commit(self) -> None:
         self._uncommitted = 0

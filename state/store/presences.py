@@ -20,10 +20,10 @@ class Claim(msgspec.Struct, frozen=True, omit_defaults=True):
     # The content that an edit found, and the signature that a finished tool left.
     before: str = ""
     signature: str = ""
-    # A command's: the trees recorded just before it, the folders that it runs in, and the paths that it names.
+    # A command's: the trees recorded just before it, the folders that it runs in, and what it visibly writes.
     roots: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
-    named: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
     harmless: bool = False
     # A restore, undo or redo has written its own step already.
     is_recorded: bool = False
@@ -40,6 +40,8 @@ class Presence(msgspec.Struct, frozen=True, omit_defaults=True):
     roots: tuple[str, ...] = ()
     active_at: int = 0
     claims: tuple[Claim, ...] = ()
+    # One of its commands has begun since the model's last request.
+    has_begun: bool = False
 
     @property
     def is_alive(self) -> bool:

@@ -50,6 +50,7 @@ class Version(msgspec.Struct, frozen=True, array_like=True, gc=False):
     inherited: str = ""
     # What counts as others' work here changed during a command, so it may be that command's.
     doubtful: bool = False
+    ignored: bool = False
 
     @property
     def exists(self) -> bool:

@@ -123,7 +123,8 @@ def test_a_full_disk_leaves_no_stale_state(sandbox, repo):
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (10, limits[1]))
     repo.write("new")
     reply = connection.sync(inline=False, turn={"session": "s", "phase": "prompt"})
-    assert comparable(reply["state"]["repos"][0]) == git_summary(repo)
+    assert "1 uncommitted changes" in reply["message"]
+    assert comparable(connection.sync(inline=False)["state"]["repos"][0]) == git_summary(repo)
     wait_until(lambda: os.listdir(os.path.dirname(state_file)) == [])
     resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
     assert "state" not in connection.sync(inline=False)

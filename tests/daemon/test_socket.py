@@ -95,7 +95,7 @@ def test_all_that_we_write_is_private_under_any_umask(sandbox, repo):
     Connection(sandbox, repo).sync(turn={"session": "s", "phase": "before_tools"})
     tops = [sandbox.runtime / "pi-lookout", sandbox.home / ".local/state/pi-lookout"]
     paths = [*tops, *(path for top in tops for path in top.rglob("*"))]
-    assert {"daemon.sock", "daemon.log", "states", "conversations"} <= {path.name for path in paths}
+    assert {"daemon.sock", "daemon.log", "states", "store.sqlite", "store.sqlite-wal"} <= {path.name for path in paths}
     assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) != (0o700 if path.is_dir() else 0o600)] == []
 
 

@@ -1,9 +1,9 @@
 """A conversation that gets its answers as the Pi extension does: from the daemon, else from a one-shot run."""
 
 import json
-import time
+import os
 
-from .daemon import Connection, read_state
+from .daemon import Connection
 
 _DEADLINE = 2.0
 
@@ -14,12 +14,11 @@ class FallbackClient:
         self._session = session
         self._cursor = None
         self._connections = {}
-        self._state_files = {}
 
     def turn(self, repo, phase, **fields):
         """The reply, with its `state` and its `source`."""
-        turn = {"session": self._session, "phase": phase, "cursor": self._cursor, "sent": time.time() * 1000, **fields}
-        request = {"op": "sync", "wait": 60, "turn": turn}
+        turn = {"session": self._session, "phase": phase, "cursor": self._cursor, "pid": os.getpid(), **fields}
+        request = {"op": "sync", "wait": 60, "inline": True, "turn": turn}
         try:
             reply = self._from_daemon(repo, request) | {"source": "daemon"}
         except (OSError, ValueError):
@@ -27,18 +26,14 @@ class FallbackClient:
             self._sandbox.lookout("daemon", "start", check=False)
             line = json.dumps(request | {"cwd": str(repo)})
             reply = json.loads(self._sandbox.lookout("daemon", "once", input=line).stdout) | {"source": "direct"}
-        self._cursor = reply["cursor"]
+        self._cursor = reply.get("cursor", self._cursor)
         return reply
 
     def _from_daemon(self, repo, request):
         if repo not in self._connections:
             self._connections[repo] = Connection(self._sandbox, repo)
             self._connections[repo].socket.settimeout(_DEADLINE)
-        connection = self._connections[repo]
-        reply = connection.sync(inline=False, **request)
-        self._state_files[repo] = reply.get("state_file") or self._state_files[repo]
-        state = reply.get("state") or read_state(self._state_files[repo])
-        return reply | {"state": state if state["generation"] >= reply["generation"] else connection.sync()["state"]}
+        return self._connections[repo].sync(**request)
 
     def close(self):
         while self._connections:

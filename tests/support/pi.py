@@ -92,6 +92,11 @@ class Pi:
         return [event["message"] for event in self.events if event.get("method") == "notify"]
 
     @property
+    def footer(self):
+        shown = [event.get("statusText") for event in self.events if event.get("statusKey") == "lookout"]
+        return shown[-1] if shown else None
+
+    @property
     def session_file(self):
         return self.command("get_state")["sessionFile"]
 

@@ -30,6 +30,7 @@ class Difference(NamedTuple):
     old_blob: str
     new_blob: str
     new_mode: int
+    old_mode: int
 
 
 Diff = dict[str, Difference]
@@ -122,6 +123,6 @@ async def read_tree_diff(git: Git, root: str, old: str, new: str) -> Diff:
     fields = os.fsdecode(output).split("\0")
     diff = {}
     async for record, path in paced(zip(fields[:-1:2], fields[1::2], strict=True), 1000):
-        _, mode, before, after, _ = record.split(" ")
-        diff[path] = Difference(_blob(before), _blob(after), int(mode, 8))
+        old_mode, mode, before, after, _ = record[1:].split(" ")
+        diff[path] = Difference(_blob(before), _blob(after), int(mode, 8), int(old_mode, 8))
     return diff

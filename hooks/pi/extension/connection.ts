@@ -3,16 +3,23 @@ import { connect, type Socket } from "node:net";
 import { dirname } from "node:path";
 import type { Reply } from "./protocol.ts";
 
-/** One connection to the daemon, with one request at a time. It never keeps Pi from exiting. */
+interface Question {
+  resolve(reply: Reply): void;
+  reject(error: Error): void;
+}
+
+/** One connection to the daemon, which answers in order. It never keeps Pi from exiting. */
 export class Connection {
   closed = false;
   private socket: Socket;
   private received = "";
-  private waiting?: { resolve(line: string): void; reject(error: Error): void };
+  private questions: Question[] = [];
+  private onSignOfLife: (waiting?: string) => void;
 
-  constructor(path: string) {
+  constructor(path: string, onSignOfLife: (waiting?: string) => void) {
     // Under /tmp, someone else could have made the folder since `setup` saw it.
     if (statSync(dirname(path)).uid !== process.getuid?.()) throw new Error(`${dirname(path)} is not ours`);
+    this.onSignOfLife = onSignOfLife;
     const buffer = Buffer.allocUnsafe(1 << 16);
     // Replies are ASCII. `onread` skips the stream machinery, which costs more than the daemon's answer.
     const callback = (size: number) => this.receive(buffer.toString("latin1", 0, size));
@@ -22,28 +29,32 @@ export class Connection {
   }
 
   private receive(text: string): boolean {
-    this.received += text;
-    if (text.endsWith("\n")) {
-      this.waiting?.resolve(this.received);
-      this.waiting = undefined;
-      this.received = "";
+    const lines = (this.received + text).split("\n");
+    this.received = lines.pop() ?? "";
+    try {
+      for (const line of lines) {
+        const reply: Reply = JSON.parse(line);
+        if (!reply.waiting) this.questions.shift()?.resolve(reply);
+        this.onSignOfLife(reply.waiting);
+      }
+    } catch (error) {
+      // Thrown from a socket's callback, it would end Pi.
+      this.close(error as Error);
     }
     return true;
   }
 
-  async ask(request: object): Promise<Reply> {
-    if (this.closed) throw new Error("the daemon closed the connection");
-    const line = new Promise<string>((resolve, reject) => {
-      this.waiting = { resolve, reject };
+  ask(request: object): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      if (this.closed) throw new Error("the daemon closed the connection");
+      this.socket.write(`${JSON.stringify(request)}\n`);
+      this.questions.push({ resolve, reject });
     });
-    this.socket.write(`${JSON.stringify(request)}\n`);
-    return JSON.parse(await line);
   }
 
   close(error = new Error("the daemon closed the connection")): void {
     this.closed = true;
     this.socket.destroy();
-    this.waiting?.reject(error);
-    this.waiting = undefined;
+    for (const question of this.questions.splice(0)) question.reject(error);
   }
 }

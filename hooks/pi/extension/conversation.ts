@@ -1,136 +1,172 @@
-// One session's side of the syncs: what its tools did, and the message that comes of it.
+// One session's side of the syncs: reports what its tools did, and shows the user what comes back.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Daemon } from "./daemon.ts";
 import type { Installation } from "./lookout.ts";
-import type { Reply, ToolUse, Topic, Turn } from "./protocol.ts";
-import { type Baseline, type Details, SessionView } from "./session-view.ts";
-import { noteBlock } from "./text.ts";
+import type { Reply, ToolUse, Turn } from "./protocol.ts";
+import { type Details, SessionView } from "./session-view.ts";
+import { earlierUses } from "./tool-uses.ts";
 
+const FOOTER = "lookout";
+/** For when Python cannot be asked for its own wording. */
+const NO_ANSWER = "lookout: no answer (/lookout)";
 const MOST_UNSENT_TOOLS = 500;
-const WITHDRAWALS: Record<Topic, string> = {
-  git: "The last Git note can no longer be confirmed. Do not rely on it.",
-  animate: "The last list of animate files can no longer be confirmed.",
-};
-const TOPICS = Object.keys(WITHDRAWALS) as Topic[];
-const MAINTAINER = Boolean(process.env.PI_LOOKOUT_MAINTAINS);
+const MOST_UNSENT_CHARACTERS = 1 << 20;
+
+/** What to add to the session. `content` is empty when the model needs to hear nothing. */
+export interface Addition {
+  content: string;
+  details?: Details;
+}
+
+function show(ctx: ExtensionContext, text: string, level: "info" | "warning"): void {
+  if (ctx.hasUI) ctx.ui.notify(text, level);
+  else if (level === "warning") console.error(text);
+}
 
 export class Conversation {
-  daemon: Daemon;
-  view = new SessionView();
-  featuresOff: string[] = [];
-  remindersOpen = false;
-  /** When the last sync that was answered began. */
-  syncedAt = 0;
-  /** Calls that may change any file and have not finished. */
-  running = new Set<string>();
+  readonly daemon: Daemon;
+  /** By Pi's id of the call. */
+  readonly running = new Map<string, ToolUse>();
+  /** Why pi-lookout does not work in this Pi. */
+  off?: string;
+  maySendBack = false;
+  private view = new SessionView();
   private finished: ToolUse[] = [];
+  private calls = 0;
   private resumed: boolean;
+  private held?: Record<string, string>;
+  private featuresOff: string[] = [];
   private problemsShown: string[] = [];
-  /** Not yet in the session. `cursor` follows on from `after`, which is. */
-  private unsaved: Details = {};
-  private latest?: { cursor: string; after?: string; compacted: boolean };
+  private footer = "";
 
   constructor(installation: Installation, ctx: ExtensionContext, reloaded: boolean) {
     this.daemon = new Daemon(installation, ctx.cwd, ctx.isProjectTrusted());
+    this.daemon.onWaiting = (text) => this.setFooter(ctx, text);
     this.resumed = !reloaded;
   }
 
-  catchUp(ctx: ExtensionContext): SessionView {
-    const view = this.view.advanced(ctx.sessionManager);
-    if (view !== this.view || this.latest?.after !== view.cursor) this.latest = undefined;
-    if (view !== this.view) this.unsaved = {};
-    // They are newer than any that the session has just supplied.
-    for (const path in this.unsaved.baselines) view.baselines.set(path, this.unsaved.baselines[path]);
-    this.view = view;
-    return view;
+  isOn(feature: string): boolean {
+    return !this.off && !this.featuresOff.includes(feature);
   }
 
-  toolFinished(use: ToolUse): void {
-    if (this.finished.push(use) > MOST_UNSENT_TOOLS) this.finished.shift();
-    if (use.kind === "command" || use.kind === "other") {
-      this.unsaved.commands = [Math.min(use.started ?? 0, this.unsaved.commands?.[0] ?? Infinity), Date.now()];
-    }
+  /** Who is asking, and from where in the session. */
+  turn(ctx: ExtensionContext, phase: Turn["phase"]): Turn {
+    this.view = this.view.advanced(ctx.sessionManager);
+    return {
+      session: ctx.sessionManager.getSessionId(),
+      phase,
+      agent: this.view.agent,
+      pid: process.pid,
+      on_behalf_of: process.env.PI_LOOKOUT_ON_BEHALF_OF,
+      cursor: this.view.cursor,
+      maintainer: process.env.PI_LOOKOUT_MAINTAINS ? true : undefined,
+    };
   }
 
-  commandRanAt(time: number): boolean {
-    const covers = (span?: [number, number]) => span !== undefined && span[0] <= time && time <= span[1];
-    return covers(this.unsaved.commands) || this.view.commands.some(covers);
+  async prepare(ctx: ExtensionContext): Promise<void> {
+    const inquiry = { topic: "start", turn: this.turn(ctx, "prompt") };
+    const reply = await this.daemon.ask(() => ({ op: "sync", inquiry }));
+    if (reply && this.resumed) this.absorb(ctx, reply);
   }
 
-  setBaseline(path: string, baseline: Baseline): void {
-    this.view.baselines.set(path, baseline);
-    this.unsaved.baselines ??= {};
-    this.unsaved.baselines[path] = baseline;
-  }
-
-  async sync(ctx: ExtensionContext, phase: Turn["phase"], probe?: string): Promise<Reply | undefined> {
-    let sent: ToolUse[] = [];
-    let now = 0;
-    const reply = await this.daemon.sync(() => {
-      const view = this.catchUp(ctx);
-      sent = this.finished.splice(0);
-      now = Date.now();
-      return {
-        session: ctx.sessionManager.getSessionId(),
-        phase,
-        cursor: this.latest?.cursor ?? view.cursor,
-        sent: now,
-        tools: this.running.size ? [...sent, { kind: "other", started: now, ended: now }] : sent,
-        compacted: (view.compactedSinceCursor && !this.latest?.compacted) || undefined,
-        resumed: this.resumed || undefined,
-        maintainer: MAINTAINER || undefined,
-        probe,
-      };
-    });
-    if (!reply) {
-      this.finished.unshift(...sent);
-      return undefined;
-    }
-    if (reply.cursor) {
-      this.latest = { cursor: reply.cursor, after: this.view.cursor, compacted: this.view.compactedSinceCursor };
-    }
-    this.resumed = false;
-    this.syncedAt = now;
-    this.remindersOpen = reply.open ?? false;
-    this.absorbState(ctx);
-    if (reply.alert && ctx.hasUI) ctx.ui.notify(reply.alert, "info");
+  async toolStarting(ctx: ExtensionContext, callId: string, use: ToolUse): Promise<Reply | undefined> {
+    use.id = `${++this.calls}`;
+    use.started = Date.now();
+    const syncing = use.kind === "read" ? undefined : this.sync(ctx, "before_tools", { starting: use });
+    this.running.set(callId, use);
+    const reply = await syncing;
+    use.started = Date.now();
     return reply;
   }
 
-  absorbState(ctx: ExtensionContext): void {
-    const state = this.daemon.state;
-    if (!state || state.problems === this.problemsShown) return;
-    this.featuresOff = state.features_off;
-    const fresh = state.problems.filter((problem) => !this.problemsShown.includes(problem));
-    this.problemsShown = state.problems;
-    if (!fresh.length) return;
-    const message = `pi-lookout: ${fresh.join("\n")}`;
-    if (ctx.hasUI) ctx.ui.notify(message, "warning");
-    else console.error(message);
+  toolFinished(callId: string): void {
+    const use = this.running.get(callId);
+    if (!use) return;
+    this.running.delete(callId);
+    // Rounded up, since Date.now() rounds down and a sibling that started in this millisecond did not start later.
+    use.ended = Date.now() + 0.5;
+    if (this.finished.push(use) > MOST_UNSENT_TOOLS) this.finished.shift();
   }
 
-  private withdrawal(topic: Topic): string {
-    const confirmed = this.daemon.state?.repos.every((repo) => !repo.error);
-    return topic === "animate" && confirmed ? "No file is animate any more." : WITHDRAWALS[topic];
+  get hasUnreportedTools(): boolean {
+    return this.finished.length > 0 || this.running.size > 0;
   }
 
-  /** What to add to the session after a sync. `content` is empty when the model needs to hear nothing. */
-  compose(reply: Reply | undefined, leading: string[]): { content: string; details?: Details } {
-    const notes = leading;
-    const details = this.unsaved;
-    this.unsaved = {};
-    for (const topic of TOPICS) {
-      const text = (topic === "animate" && MAINTAINER ? null : this.daemon.state?.notes[topic]) ?? null;
-      if (text === (this.view.told.get(topic)?.text ?? null)) continue;
-      notes.push(text ?? this.withdrawal(topic));
-      details.told = { ...details.told, [topic]: text };
+  /** Nothing runs between turns. A call with no result was aborted, and may have changed files first. */
+  turnEnded(): void {
+    for (const [callId, use] of this.running) {
+      use.failed = true;
+      this.toolFinished(callId);
     }
-    if (reply?.notes) notes.push(...reply.notes);
-    if (this.latest && (this.latest.cursor !== this.view.cursor || this.view.compactedSinceCursor)) {
-      details.cursor = this.latest.cursor;
+  }
+
+  async sync(ctx: ExtensionContext, phase: Turn["phase"], facts: Partial<Turn> = {}): Promise<Reply | undefined> {
+    if (this.off) return undefined;
+    const tools = this.finished.filter((use) => phase !== "before_tools" || !use.reported);
+    const turn: Turn = { ...this.turn(ctx, phase), ...this.circumstances(ctx, tools), ...facts };
+    if (tools.length || facts.starting) turn.prompt = this.view.prompt;
+    let reply = await this.daemon.ask(() => ({ op: "sync", turn }));
+    if (reply?.wants_earlier) {
+      turn.earlier = earlierUses(ctx);
+      reply = await this.daemon.ask(() => ({ op: "sync", turn }));
     }
-    // The session decides from here on: if it never gets this entry, the same notes must come again.
-    this.latest = undefined;
-    return { content: notes.map(noteBlock).join("\n"), details: Object.keys(details).length ? details : undefined };
+    this.absorb(ctx, reply);
+    if (!reply) return undefined;
+    for (const use of tools) Object.assign(use, { reported: true, output: undefined, edits: undefined });
+    this.held = reply.held;
+    if (phase === "prompt" || phase === "after_tools") {
+      this.finished = this.finished.filter((use) => !tools.includes(use));
+      this.resumed = false;
+    }
+    return reply;
+  }
+
+  private circumstances(ctx: ExtensionContext, tools: ToolUse[]): Partial<Turn> {
+    const { since } = this.view;
+    let room = MOST_UNSENT_CHARACTERS;
+    const sent = tools.map((use) => {
+      room -= JSON.stringify(use).length;
+      return room > 0
+        ? { ...use }
+        : { ...use, output: undefined, edits: undefined, command: use.command?.slice(0, 1000) };
+    });
+    return {
+      tools: sent.length ? sent : undefined,
+      running: this.running.size ? [...this.running.values()].map((use) => use.id ?? "") : undefined,
+      in_view: since.removed ? this.view.inView : undefined,
+      compacted: since.compacted || undefined,
+      withdrawn: since.withdrawn || undefined,
+      resumed: this.resumed || undefined,
+      headless: ctx.mode === "print" || undefined,
+      held: this.held,
+    };
+  }
+
+  private absorb(ctx: ExtensionContext, reply: Reply | undefined): void {
+    if (reply?.off && !this.off) show(ctx, reply.off, "warning");
+    this.off ??= reply?.off;
+    this.setFooter(ctx, reply ? (reply.footer ?? "") : NO_ANSWER);
+    if (!reply) return;
+    this.featuresOff = reply.features_off ?? [];
+    this.maySendBack = reply.may_send_back ?? false;
+    for (const alert of reply.alerts ?? []) show(ctx, alert.text, alert.level);
+    const fresh = (reply.problems ?? []).filter((problem) => !this.problemsShown.includes(problem));
+    this.problemsShown = reply.problems ?? [];
+    if (fresh.length) show(ctx, `pi-lookout: ${fresh.join("\n")}`, "warning");
+  }
+
+  private setFooter(ctx: ExtensionContext, text: string): void {
+    if (text === this.footer) return;
+    this.footer = text;
+    if (ctx.hasUI) ctx.ui.setStatus(FOOTER, text || undefined);
+  }
+
+  addition(reply: Reply | undefined): Addition {
+    if (!reply) {
+      const content = this.view.since.withdrawn || this.off ? "" : this.view.ifSilent;
+      return { content, details: content ? { withdrawn: true } : undefined };
+    }
+    const details = reply.cursor ? { cursor: reply.cursor, ifSilent: reply.if_silent } : undefined;
+    return { content: reply.message ?? "", details };
   }
 }

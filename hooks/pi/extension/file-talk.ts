@@ -2,10 +2,10 @@ import { inspect } from "node:util";
 import type { ExtensionAPI, Theme } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
 import { Type } from "typebox";
-import { registerGuard, TOOL } from "./animate-guard.ts";
 import type { TalkDetails } from "./file-talk-call.ts";
 import type { Lookout } from "./lookout.ts";
 
+const TOOL = "file_talk";
 const COLLAPSED_LINES = 16;
 const COLLAPSED_REQUEST = 200;
 const PROGRESS_LINES = 5;
@@ -82,6 +82,5 @@ export function registerFileTalk(pi: ExtensionAPI, lookout: Lookout): void {
   // In a maintainer, maintainer.ts decides what may be written.
   if (process.env.PI_LOOKOUT_MAINTAINS) return;
   registerTool(pi, lookout);
-  registerGuard(pi, lookout);
   hideToolWhileOff(pi, lookout);
 }

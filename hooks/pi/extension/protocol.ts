@@ -1,54 +1,73 @@
-// What Python and the extension say to each other. See docs/state-and-socket.md.
-import type { Feature } from "./lookout.ts";
-
+// What Python and the extension say to each other. state/protocol.py explains each field.
 export const VERSION = "0.1.0";
-export const STATE_VERSION = 1;
 
 export interface ToolUse {
   kind: "read" | "edit" | "write" | "talk" | "command" | "other";
+  id?: string;
   path?: string;
   alias?: string;
-  signature?: string;
   command?: string;
+  digest?: string;
+  edits?: { old: string; new: string }[];
+  protection?: { name: string; is_marker: boolean; can_talk: boolean };
+  nested?: boolean;
   started?: number;
   ended?: number;
+  failed?: boolean;
+  whole?: boolean;
+  signature?: string;
+  output?: string;
+  reported?: boolean;
+}
+
+export interface Host {
+  system: string;
+  architecture: string;
+  shell: string;
+  cwd: string;
 }
 
 export interface Turn {
   session: string;
   phase: "prompt" | "before_tools" | "after_tools" | "settle";
+  agent: string;
+  pid: number;
+  on_behalf_of?: string;
   cursor?: string;
-  sent?: number;
+  prompt?: { id: string; text: string };
+  starting?: ToolUse;
+  running?: string[];
   tools?: ToolUse[];
+  earlier?: ToolUse[];
+  in_view?: string[];
   compacted?: boolean;
+  withdrawn?: boolean;
   resumed?: boolean;
-  probe?: string;
+  clock?: { local: string; utc: string };
+  host?: Host;
+  headless?: boolean;
   maintainer?: boolean;
-}
-
-export type Topic = "git" | "animate";
-
-export interface State {
-  version: number;
-  generation: number;
-  repos: { root: string; error?: string }[];
-  notes: Record<Topic, string | null>;
-  features_off: Feature[];
-  rules: { file: string; count: number };
-  triggers: { glob: string; files: string[]; count: number }[];
-  problems: string[];
+  held?: Record<string, string>;
 }
 
 export interface Reply {
   error?: string;
-  outdated?: boolean;
-  generation: number;
-  state_file?: string | null;
-  state?: State;
-  cursor?: string | null;
-  notes?: string[];
-  alert?: string;
-  /** An `until` reminder is open, and has not yet sent the agent back. */
-  open?: boolean;
-  outside?: boolean;
+  /** Why pi-lookout does not work in this Pi. */
+  off?: string;
+  /** Not yet the answer. */
+  waiting?: string;
+  cursor?: string;
+  message?: string;
+  introduction?: string;
+  block?: string;
+  if_silent?: string;
+  alerts?: { text: string; level: "info" | "warning" }[];
+  problems?: string[];
+  footer?: string;
+  features_off?: string[];
+  may_send_back?: boolean;
+  wants_earlier?: boolean;
+  held?: Record<string, string>;
+  sections?: { title: string; lines: string[] }[];
+  warnings?: string[];
 }

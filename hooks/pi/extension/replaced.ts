@@ -3,11 +3,8 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { type ExtensionAPI, getAgentDir, SettingsManager } from "@earendil-works/pi-coding-agent";
 
-export const REPLACED = ["pi-plate", "pi-file-change-reminder", "file-talk", "pi-materia"];
-
 type Sources = Pick<ReturnType<ExtensionAPI["getSettings"]>, "packages" | "extensions">;
 
-/** Pi does not list its extensions, so look wherever one leaves a trace. */
 export function configuredSources({ packages = [], extensions = [] }: Sources): string[] {
   return [
     ...packages.flatMap((item) => (typeof item === "string" ? item : item.extensions?.length === 0 ? [] : item.source)),

@@ -1,34 +1,38 @@
-// What this branch of the session has been told. Derived from its entries, so it is right after /tree, fork and resume.
+// What this branch of the session holds of ours. Derived from its entries, so it is right after /tree, fork and resume.
+import { randomUUID } from "node:crypto";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { Topic } from "./protocol.ts";
 
 export const ENTRY_TYPE = "pi-lookout";
-
-/** What the model last saw of a file. */
-export interface Baseline {
-  hash: string;
-  /** It has seen only a part. The value is whether the file's time then showed an outside change. */
-  partial?: { suspect: boolean };
-}
+const LONGEST_PROMPT = 200;
 
 /** Stored with each of our messages, or alone when there is nothing to say. */
 export interface Details {
   cursor?: string;
-  /** Null withdraws a note. */
-  told?: Partial<Record<Topic, string | null>>;
-  baselines?: Record<string, Baseline>;
-  /** When commands ran, in milliseconds. */
-  commands?: [number, number];
+  ifSilent?: string;
+  /** This message is the last `ifSilent`. */
+  withdrawn?: boolean;
+}
+
+/** Names a user message in the timeline. It is the same in every fork. */
+export function promptId(entry: SessionEntry): string {
+  return `${entry.id}@${entry.timestamp}`;
+}
+
+export function textOf(content: unknown): string {
+  if (!Array.isArray(content)) return typeof content === "string" ? content : "";
+  return content.flatMap((part) => (part?.type === "text" ? part.text : [])).join("\n");
 }
 
 export class SessionView {
+  /** Each view is an agent of its own to Python, since it continues from its own cursor. */
+  readonly agent = randomUUID().slice(-12);
   cursor?: string;
-  compactedSinceCursor = false;
-  startedAt?: number;
-  /** The last note of each topic that is still in the model's view. */
-  told = new Map<Topic, { text: string | null; entry: string }>();
-  baselines = new Map<string, Baseline>();
-  commands: [number, number][] = [];
+  ifSilent = "";
+  prompt?: { id: string; text: string };
+  /** What has happened since the cursor. */
+  since = { compacted: false, removed: false, withdrawn: false };
+  /** Our messages that the model can still see, by entry. */
+  private cursorsInView = new Map<string, string>();
   private order = new Map<string, number>();
   private leaf: string | null = null;
 
@@ -46,33 +50,35 @@ export class SessionView {
     return view;
   }
 
+  get inView(): string[] {
+    return [...this.cursorsInView.values()];
+  }
+
   private apply(entry: SessionEntry): void {
     this.leaf = entry.id;
     this.order.set(entry.id, this.order.size);
-    if (entry.type === "message") {
-      this.startedAt ??= Date.parse(entry.timestamp);
-    } else if (entry.type === "custom_message" || entry.type === "custom") {
-      const details = entry.type === "custom" ? entry.data : entry.details;
-      if (entry.customType === ENTRY_TYPE && details) this.remember(details, entry.id);
+    if (entry.type === "message" && entry.message.role === "user") {
+      this.prompt = { id: promptId(entry), text: textOf(entry.message.content).slice(0, LONGEST_PROMPT) };
+    } else if ((entry.type === "custom_message" || entry.type === "custom") && entry.customType === ENTRY_TYPE) {
+      const details: Details = (entry.type === "custom" ? entry.data : entry.details) ?? {};
+      this.remember(details);
+      if (details.cursor && entry.type === "custom_message") this.cursorsInView.set(entry.id, details.cursor);
     } else if (entry.type === "compaction") {
-      this.compactedSinceCursor = true;
+      this.since.compacted = this.since.removed = true;
       const firstKept = this.order.get(entry.firstKeptEntryId ?? "") ?? Number.POSITIVE_INFINITY;
-      for (const [topic, note] of this.told) if ((this.order.get(note.entry) ?? 0) < firstKept) this.told.delete(topic);
-    } else if (entry.type === "context_edit") {
-      // An older note may now be the last in view. No real note equals this text.
-      for (const note of this.told.values()) if (note.entry === entry.targetId) note.text = "edited";
+      for (const id of this.cursorsInView.keys())
+        if ((this.order.get(id) ?? 0) < firstKept) this.cursorsInView.delete(id);
+    } else if (entry.type === "context_edit" && this.cursorsInView.delete(entry.targetId)) {
+      this.since.removed = true;
     }
   }
 
-  private remember(details: Details, entry: string): void {
-    if (details.cursor) {
-      this.cursor = details.cursor;
-      this.compactedSinceCursor = false;
+  private remember({ cursor, ifSilent, withdrawn }: Details): void {
+    if (cursor) {
+      this.cursor = cursor;
+      this.since = { compacted: false, removed: false, withdrawn: false };
     }
-    for (const topic in details.told) {
-      this.told.set(topic as Topic, { text: details.told[topic as Topic] ?? null, entry });
-    }
-    for (const path in details.baselines) this.baselines.set(path, details.baselines[path]);
-    if (details.commands) this.commands.push(details.commands);
+    this.ifSilent = ifSilent ?? this.ifSilent;
+    this.since.withdrawn ||= withdrawn === true;
   }
 }

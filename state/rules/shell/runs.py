@@ -114,12 +114,3 @@ def _may_write(invocation: Invocation) -> list[str | None]:
     quoted = _QUOTED_IN_CODE.findall(" ".join(words + invocation.script))
     in_code = [resolve(invocation.folder, word) for word in quoted if word.strip("./")]
     return written + arguments_of(invocation) + in_code
-
-
-def find_command(command_line: str, wanted: str) -> Literal["last", "earlier"] | None:
-    """Whether the line runs `wanted`. "last": nothing after it could change files."""
-    line = invocations(command_line)
-    for places, _ in _findings(line, wanted):
-        later = _later(line, places)
-        return "earlier" if any(map(_may_write, later)) else "last"
-    return None

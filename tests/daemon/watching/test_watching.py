@@ -1,6 +1,7 @@
 """Whatever happens to a tree, or to its events, the next answer is git's."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -91,8 +92,8 @@ def test_a_log_written_without_pause_is_told_once(either_watcher, sandbox, repo)
     def take_turn():
         nonlocal cursor
         reply = connection.sync(turn={"session": "s", "phase": "prompt", "cursor": cursor})
-        cursor = reply["cursor"]
-        notes.extend(reply.get("notes", []))
+        cursor = reply.get("cursor", cursor)
+        notes.extend(re.findall("Changed.*", reply.get("message", "")))
         return reply["state"]["repos"][0]["uncommitted"]
 
     take_turn()

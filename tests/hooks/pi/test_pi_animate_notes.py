@@ -55,7 +55,7 @@ def test_changes_by_a_maintainer_or_a_person_are_not_called_a_bypass(sandbox, re
     ask = call("file_talk", path="a", request="Translate it.", reason="For Spain.")
     requests = pi.prompt(ask, edit("a", "one", "uno"), say(), bash("true"))
     assert len(requests) == 5
-    assert [note.split()[0] for note in requests[3].new_notes] == ["Git:", "Reminder,"]
+    assert [note.split()[0] for note in requests[3].new_notes] == ["Git:", "Uncommitted", "Reminder,"]
 
     requests = pi.prompt(
         bash("pi-lookout talk a --request Again --reason Why"), edit("a", "uno", "un"), say(), bash("true")

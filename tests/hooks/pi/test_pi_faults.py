@@ -87,7 +87,7 @@ def test_a_killed_daemon_is_started_again(sandbox, repo):
     pi.prompt()
     killed = kill_daemon(sandbox)
     repo.write("new")
-    assert pi.next_notes() == [git_line(repo, ONE_CHANGE), "Changed while none of your tools ran: new"]
+    assert pi.next_notes() == [git_line(repo, ONE_CHANGE), "Changed while none of your tools ran: new (added)"]
     assert sandbox.daemon_pid() not in (None, killed)
 
 
@@ -175,7 +175,7 @@ def test_folders_that_differ_from_those_at_setup(sandbox, repo):
         assert pi.prompt(read("README.md"))[0].new_notes == [git_line(repo)]
         wait_until(lambda: f"State file: {sandbox.root}/run2/" in pi.slash("/lookout")[0])
         pi.close()
-        assert list((sandbox.root / "state2/pi-lookout/snapshots").iterdir())
+        assert (sandbox.root / "state2/pi-lookout/timeline/store.sqlite").exists()
         assert sandbox.daemon_pid() is None
     finally:
         sandbox.lookout("daemon", "stop", env=moved)
@@ -187,12 +187,12 @@ def test_a_pi_that_is_too_old_gets_one_message(sandbox, repo):
     old.mkdir()
     (old / "dist").symlink_to(real / "dist")
     (old / "package.json").write_text(
-        json.dumps(json.loads((real / "package.json").read_text()) | {"version": "0.86.1"})
+        json.dumps(json.loads((real / "package.json").read_text()) | {"version": "1.10.0"})
     )
     pi = sandbox.pi(repo, env={"PI_PACKAGE_DIR": str(old)})
     assert pi.prompt()[0].notes == []
     (message,) = pi.notifications
-    assert "needs Pi 0.87 or newer, and this is 0.86.1" in message
+    assert "needs Pi 1.11 or newer, and this is 1.10.0" in message and "pi update" in message
 
 
 @pytest.mark.parametrize("flags", [[], ["--materia-config", "loadout.json"]])

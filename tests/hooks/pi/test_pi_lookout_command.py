@@ -4,7 +4,7 @@ def test_a_mistake_made_just_before_is_shown_once(sandbox, repo):
     pi.prompt()
     repo.write(".pi/reminders.json", "[{")
     report, warning = pi.slash("/lookout")
-    assert "1 rule from " in report and "reminders.json:1:" in warning
+    assert "1 rule in " in report and "reminders.json:1:" in warning
 
 
 def test_a_switch_turned_just_before_is_shown(sandbox, repo):
@@ -12,4 +12,4 @@ def test_a_switch_turned_just_before_is_shown(sandbox, repo):
     pi.prompt()
     sandbox.settings("[features]\nclock = false\n")
     (report,) = pi.slash("/lookout")
-    assert "(turned off)" in report and "Current Time" not in report
+    assert "Turned off: clock" in report and "Current Time" not in report

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.model import bash, meanwhile, read, say, write
-from support.sessions import git_line, starting
+from support.sessions import extension, git_line, starting
 from support.toolchain import NODE_MODULES
 
 PI_PLATE = NODE_MODULES / "pi-plate"
@@ -134,25 +134,36 @@ def test_hostile_names_stay_text_inside_their_block(sandbox):
     assert "\x1b" not in "".join(pi.slash("/lookout"))
 
 
-def test_lookout_shows_every_note_and_makes_no_request(sandbox, repo):
+def test_lookout_lists_what_was_sent_and_the_footer_what_is_open(sandbox, repo):
     sandbox.settings("[features]\nhistory = false\n")
+    repo.write(".pi/reminders.json", '[{"glob": "a", "reminder": "Check it.", "until": "true"}]')
+    repo.commit()
     pi = sandbox.pi(repo)
     (shown,) = pi.slash("/lookout")
-    for part in (
-        "the daemon answers",
-        git_line(repo),
-        "Current Time:",
-        "Environment:",
-        "Write guard",
-        "reminders.json",
-    ):
+    for part in ("the daemon answers", "Notes sent: none yet", git_line(repo), "Environment:", "Turned off: history"):
         assert part in shown
-    assert re.findall(r"^(.*?):.*\(turned off\)$", shown, re.M) == ["HEAD moves"]
-    assert pi.model.requests == []
+    assert pi.model.requests == [] and pi.footer is None
+
+    sent = pi.prompt(write("a"))[-1].notes
+    (shown,) = pi.slash("/lookout")
+    assert len(sent) == 5 and all(line in shown for note in sent for line in note.splitlines())
+    assert "Open reminders: 1" in shown and pi.footer == "lookout: 1 open reminder"
+    pi.prompt(bash("true"))
+    assert "Open reminders: none" in pi.slash("/lookout")[0] and pi.footer is None
+
+
+def test_the_introduction_arrives_after_a_later_extension_replaces_the_prompt(sandbox, repo):
+    _, file = extension(sandbox, "later", 'pi.on("before_agent_start", () => ({systemPrompt: "Only this."}));')
+    sandbox.pi_settings(packages=[str(file)])
+    pi = sandbox.pi(repo)
+    pi.prompt(bash("true"))
+    (last,) = pi.prompt()
+    assert last.system.startswith("Only this.") and last.system.count("The pi-lookout extension supplies them") == 1
+    assert_only_appended(pi.model.requests)
 
 
 def test_features_can_be_turned_off_for_one_project_and_on_again(sandbox, repo):
-    features = "clock git environment history outside_changes write_guard reminders file_talk".split()  # noqa: SIM905
+    features = "clock git environment history outside_changes write_guard reminders file_talk timeline".split()  # noqa: SIM905
     sandbox.settings(f'[projects."{repo}".features]\n' + "".join(f"{name} = false\n" for name in features))
     repo.write(".pi/reminders.json", '[{"glob": "*", "reminder": "Test."}]')
     repo.write(".file_talk/README.md")

@@ -22,25 +22,25 @@ def test_files_are_named_once_with_those_read_first(sandbox, repo):
     pi.prompt(read("z"), write("own"), edit("b", "b", "c"), bash("echo >made"))
     assert changed(pi.model.requests[-1].notes) == []
     repo.sh("echo 4 >>a; echo y >z; rm own; touch b")
-    assert changed(pi.next_notes()) == [OUTSIDE + "own, z, a"]
+    assert changed(pi.next_notes()) == [OUTSIDE + "own (deleted), z (line 1), a"]
     for turn in range(3):
         repo.write("z", f"{turn}")
         assert pi.next_notes() == []
     pi.prompt(read("z"))
     _, request = pi.prompt(meanwhile(lambda: repo.write("z"), bash("true")))
-    assert changed(request.new_notes) == [OUTSIDE + "z"]
+    assert changed(request.new_notes) == [OUTSIDE + "z (line 1)"]
 
     repo.sh("git add -A; git commit -qm All; git reset -q HEAD~")
     assert changed(pi.next_notes()) == []
     repo.sh("for n in $(seq 100); do echo >new$n; done")
     (note,) = changed(pi.next_notes())
-    assert note.endswith(" and 85 more") and len(note) < 200
+    assert note.endswith("(added) and 85 more") and len(note) < 350
 
 
 def test_a_change_during_a_command_is_named_if_the_file_was_read(sandbox, repo):
     pi = sandbox.pi(repo)
     _, _, request = pi.prompt(read("a"), bash("echo >a; echo >b"))
-    assert changed(request.new_notes) == ["Changed during your last command, after you read them: a"]
+    assert changed(request.new_notes) == ["Changed during your last command, after you read them: a (line 1)"]
 
 
 def test_a_background_jobs_change_is_reported_with_no_author(sandbox, repo):
@@ -52,7 +52,11 @@ def test_a_background_jobs_change_is_reported_with_no_author(sandbox, repo):
 
 def test_only_a_whole_read_makes_the_note_needless(sandbox, repo):
     pi = sandbox.pi(repo)
-    for step, told in [(read("a"), []), (read("a", limit=1), [OUTSIDE + "a"]), (edit("a", "1", "x"), [OUTSIDE + "a"])]:
+    for step, told in [
+        (read("a"), []),
+        (read("a", limit=1), [OUTSIDE + "a (line 5)"]),
+        (edit("a", "1", "x"), [OUTSIDE + "a (line 6)"]),
+    ]:
         pi.prompt(read("a"))
         _, request = pi.prompt(meanwhile(lambda: repo.sh("echo more >>a"), step))
         assert changed(request.new_notes) == told, step
@@ -63,7 +67,7 @@ def test_ignored_and_distant_files_are_followed_once_read(sandbox, repo):
     pi = sandbox.pi(repo)
     pi.prompt(read("read.env") + read("../far"))
     repo.sh("echo 1 >read.env; echo 1 >other.env; echo 1 >../far")
-    assert pi.next_notes() == [OUTSIDE + f"{sandbox.work}/far, read.env"]
+    assert pi.next_notes() == [OUTSIDE + "read.env (line 1), ../far (line 1)"]
 
 
 def test_quiet_patterns(sandbox, repo):
@@ -72,7 +76,7 @@ def test_quiet_patterns(sandbox, repo):
     pi.prompt()
     for name in ("deep/run.log", "keep.log", "out/a", "src/out/a"):
         repo.write(name)
-    assert changed(pi.next_notes()) == [OUTSIDE + "keep.log, src/out/a"]
+    assert changed(pi.next_notes()) == [OUTSIDE + "keep.log (added), src/out/a (added)"]
     assert changed(pi.reply_to(write("deep/run.log")).new_notes) == []
     assert (repo / "deep/run.log").read_text() == "text\n"
 
@@ -98,4 +102,4 @@ def test_projects_without_git_checkouts_and_submodules(sandbox, repo):
     pi.prompt()
     pi.prompt()
     repo.sh("echo >../top; echo >a; echo >vendor/README.md")
-    assert changed(pi.next_notes()) == [OUTSIDE + "repo/a, repo/vendor/README.md, top"]
+    assert changed(pi.next_notes()) == [OUTSIDE + "repo/a, repo/vendor/README.md, top (added)"]

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support.hooks import write_script
 from support.model import bash, codemode, edit, meanwhile, read, say, write
 from support.sessions import bar_daemon, kill_daemon, starting
 
@@ -118,6 +119,7 @@ def test_outside_changes_fire_only_rules_on_any_and_rules_share_a_message(sandbo
 
 def test_until(sandbox, repo):
     rules(repo, RULE | {"until": "make check"})
+    write_script(sandbox.bin / "make", "true")
     repo.commit()
     pi = sandbox.pi(repo)
 

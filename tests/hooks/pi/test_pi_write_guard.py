@@ -1,8 +1,9 @@
 """A `write` never erases a change that the model has not seen."""
 
+import shutil
+
 import pytest
 
-from support.hooks import Installation
 from support.model import bash, call, codemode, edit, meanwhile, read, write
 from support.sessions import bar_daemon, extension
 
@@ -49,7 +50,7 @@ def test_what_is_never_blocked(sandbox, repo):
     assert not blocked(pi, meanwhile(lambda: repo.sh("touch c"), write("c")))
     assert not blocked(pi, meanwhile(lambda: repo.sh("echo theirs >>a"), edit("a", "one", "1")))
     assert not blocked(pi, read("a"), write("a"))
-    assert not blocked(pi, meanwhile(lambda: repo.sh("rm a"), write("a")))
+    assert not blocked(pi, bash("rm a"), write("a"))
 
 
 def test_an_edit_or_a_partial_read_hides_nothing(sandbox, repo):
@@ -66,7 +67,8 @@ def test_a_file_never_read_is_blocked_once_if_it_changed_from_outside(sandbox, r
     pi.prompt()
     for name in ("a", "new", "ignored.env", "../far"):
         repo.write(name, "theirs\n")
-        assert "\n-theirs\n+mine\n" in result(pi, write(name)), name
+        reason = result(pi, write(name))
+        assert "you have not read it" in reason and "theirs" not in reason, name
         assert not blocked(pi, write(name))
     repo.write("b", "x\ny\n")
     assert blocked(pi, read("b", limit=1), edit("b", "x", "z"), write("b"))
@@ -104,19 +106,17 @@ def test_a_read_in_the_same_response_has_not_been_seen(sandbox, repo):
     assert not blocked(pi, write("a"))
 
 
-@pytest.mark.parametrize("down", ["nothing", "the daemon", "Python"])
+@pytest.mark.parametrize("down", ["nothing", "the daemon", "the store"])
 def test_it_holds_after_a_resume(sandbox, repo, down):
-    assert sandbox.model
-    installation = Installation(sandbox)
-    installation.lookout("setup")
     pi = sandbox.pi(repo)
     pi.prompt(read("a"))
     session = pi.session_file
     pi.close()
     if down == "the daemon":
         bar_daemon(sandbox)
-    elif down == "Python":
-        installation.remove()
+    elif down == "the store":
+        sandbox.lookout("daemon", "stop")
+        shutil.rmtree(sandbox.home / ".local/state/pi-lookout/timeline")
     repo.sh("echo theirs | tee -a a b")
     pi = sandbox.pi(repo, "--session", session)
     seen, unseen, unchanged = pi.reply_to(write("a"), write("b"), write("c")).results

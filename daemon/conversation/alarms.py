@@ -1,0 +1,74 @@
+"""Tells the model and the user of a loss, with the command that undoes it. Nothing is put back unasked."""
+
+import os
+import shlex
+import shutil
+
+from ...state.base.paths import own_command
+from ...state.protocol import Alert
+from ...state.store.contents import is_kept
+from ...state.store.records import FileChange, Step
+from ...state.store.steps import add_step, make_room_for
+from .context import Context
+from .listing import Item, list_files
+from .losses import Loss, LossFinder
+from .news import TreeNews
+
+_ROOM = 400
+_MOST_LOSSES_TOLD = 5
+
+
+def _program(search_path: str | None) -> str:
+    """As the agent's shell can run it."""
+    return "pi-lookout" if shutil.which("pi-lookout", path=search_path or os.defpath) else shlex.join(own_command())
+
+
+def _names(context: Context, changes: list[FileChange]) -> str:
+    items = [Item(change.path, context.scene.shown(change.path), "files", "", False, True) for change in changes]
+    return list_files(items, _ROOM).text
+
+
+async def loss_notes(context: Context, all_news: list[TreeNews]) -> list[str]:
+    notes, search_path = [], context.scene.visitor.search_path
+    for news in all_news:
+        has_acted = news.replaced or (context.commands and (news.known.staged or news.moves.before.stashes))
+        if not has_acted or not context.recorder.policy.is_on(news.root):
+            continue
+        for loss in await LossFinder(context, news).find():
+            notes.append(_raise(context, loss, _program(search_path)))
+            context.lost_paths.update(change.path for change in loss.changes)
+    if len(notes) > _MOST_LOSSES_TOLD:
+        notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{_program(search_path)} timeline` lists them."]
+    return notes
+
+
+def _raise(context: Context, loss: Loss, program: str) -> str:
+    store = context.store
+    kept = [change for change in loss.changes if is_kept(store, change.before.content)]
+    not_kept = [change for change in loss.changes if not is_kept(store, change.before.content)]
+    command = ""
+    if kept:
+        calls = [context.call_of(tool) for tool in context.turn.tools if tool.kind != "read"]
+        make_room_for(store, len(kept))
+        step = add_step(store, Step(loss.root, 0, "loss", "concurrent" if context.commands else "own", calls), kept)
+        # The command must work as soon as anyone can read it.
+        store.commit()
+        context.memory.rescued_files += len(kept)
+        command = f"{program} restore --before {step.id}"
+
+    is_doubtful = all(change.before.doubtful for change in loss.changes)
+    place = f" from {loss.place}" if loss.place else ""
+    when = "command" if context.commands else "write"
+    names = _names(context, loss.changes)
+    whose = "may not be yours" if is_doubtful else "was not yours"
+    for_model = [f"Uncommitted work that {whose} was discarded{place} during your last {when}: {names}"]
+    for_user = [f"Uncommitted work was discarded{place} during the agent's {when}: {names}"]
+    if kept:
+        for_model.append(f"Unless the user wanted that, put it back with: {command}")
+        for_user.append(f"To put it back: {command}")
+    if not_kept:
+        which = f"These were not kept, and cannot be restored: {_names(context, not_kept)}"
+        for lines in (for_model, for_user):
+            lines.append(which if kept else "It was not kept, and cannot be restored.")
+    context.alerts.append(Alert("\n".join(for_user), "warning"))
+    return "\n".join(for_model)

@@ -1,0 +1,96 @@
+"""Tells the record what this conversation's tools may change, and until when."""
+
+import os
+
+from msgspec.structs import replace
+
+from ...state.markers import marker_of
+from ...state.protocol import Edit, ToolUse
+from ...state.rules.shell.places import folders_entered, may_change_files, written_paths
+from ...state.store.disk import read_from_disk
+from ...state.store.presences import Claim, Presence
+from ...state.store.records import content_id
+from .contents import LARGEST_COMPARED
+from .context import Context
+
+_MINUTE_NS = 60 * 10**9
+
+
+def with_edits(data: bytes | None, edits: list[Edit]) -> bytes | None:
+    """None unless each edit matches exactly once. Agents differ in what they do with carriage returns."""
+    if data is None or not edits:
+        return None
+    pairs = [(edit.old.encode(errors="replace"), edit.new.encode(errors="replace")) for edit in edits]
+    if any(data.count(old) != 1 for old, _ in pairs):
+        return None
+    for at, old, new in sorted(((data.index(old), old, new) for old, new in pairs), reverse=True):
+        data = data[:at] + new + data[at + len(old) :]
+    return None if b"\r" in data else data
+
+
+def claim_for(context: Context, tool: ToolUse, others: tuple[Claim, ...] = ()) -> Claim:
+    """For a call that is about to run."""
+    if tool.kind != "edit":
+        return _plain_claim(context, tool, roots=tuple(context.scene.trees))
+    found = read_from_disk(tool.path, LARGEST_COMPARED)
+    data = found.data
+    # Sibling edits of one file run in their order.
+    if siblings := [claim for claim in others if tool.path in claim.files and not claim.ended]:
+        data = context.contents.at_hand(context.store, siblings[-1].files[tool.path])
+    result = with_edits(data, tool.edits)
+    expected = "" if result is None else content_id(result)
+    context.contents.hold(expected, result)
+    return Claim(context.call_of(tool), tool.started, files={tool.path: expected}, before=found.version.content)
+
+
+def _plain_claim(context: Context, tool: ToolUse, roots: tuple[str, ...]) -> Claim:
+    call, cwd = context.call_of(tool), context.scene.cwd
+    if tool.kind == "talk":
+        return Claim(call, tool.started, files=dict.fromkeys((tool.path, marker_of(tool.path)), ""))
+    if not tool.is_command:
+        return Claim(call, tool.started, files={tool.path: tool.digest})
+    if tool.kind == "other":
+        return Claim(call, tool.started, roots=roots, folders=(cwd,))
+    written = tuple(map(_without_links, written_paths(tool.command, cwd)))
+    folders = (cwd, *map(os.path.realpath, folders_entered(tool.command, cwd)))
+    harmless = not may_change_files(tool.command)
+    return Claim(call, tool.started, roots=roots, folders=folders, written=written, harmless=harmless)
+
+
+def _without_links(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def presence_so_far(context: Context) -> Presence:
+    """Its claims as announced, with how each finished call ended."""
+    turn = context.turn
+    announced = context.recorder.presences.get(turn.agent)
+    claims = {claim.call.id: claim for claim in announced.claims} if announced else {}
+    for tool in turn.tools:
+        if tool.kind == "read" or tool.reported:
+            continue
+        # One that was never announced is known by its times alone.
+        claim = claims.pop(context.call_id(tool.id), None) or _plain_claim(context, tool, roots=())
+        if tool.kind in ("edit", "write") and tool.failed:
+            continue
+        signature = "" if tool.kind == "talk" else tool.signature
+        claims[claim.call.id] = replace(claim, ended=tool.ended, signature=signature)
+    # A maintainer or a role works for an agent that others already know of.
+    is_helper = turn.maintainer or turn.on_behalf_of not in ("", turn.session)
+    roots = () if is_helper else tuple(context.scene.trees)
+    minute = context.now // _MINUTE_NS
+    has_begun = announced is not None and announced.has_begun
+    return Presence(turn.agent, turn.pid, context.memory.sessions, roots, minute, tuple(claims.values()), has_begun)
+
+
+def claims_still_open(context: Context, claims: tuple[Claim, ...]) -> tuple[Claim, ...]:
+    """A command's claim on a tree that git has not answered for stays until it has."""
+    running, late = set(map(context.call_id, context.turn.running)), context.scene.late_roots
+    still_open = []
+    for claim in claims:
+        if claim.call.id in running:
+            still_open.append(claim)
+        elif claim.ended and not claim.files and (missed := late.intersection(claim.roots + claim.folders)):
+            still_open.append(replace(claim, roots=tuple(missed.intersection(claim.roots)), folders=tuple(missed)))
+    return tuple(still_open)

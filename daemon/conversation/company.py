@@ -1,0 +1,109 @@
+"""What the model is told of the others who work in its trees: other agents, and whose uncommitted work is whose."""
+
+from msgspec.structs import replace
+
+from ...state.git import spool
+from ...state.protocol import Alert
+from ...state.rules.shell.runs import check_run
+from ...state.store.presences import Presence
+from ...state.store.records import Version
+from ...state.store.steps import history_of
+from ..record.git_objects import diff_or_nothing
+from ..trees.git.repository import Repository
+from .change_notes import is_editors_file
+from .context import Context
+from .listing import Item, list_files
+from .news import Source, TreeNews
+
+_ROOM = 250
+_MOST_FILES_SEARCHED = 1000
+# An agent that has been idle for longer is open, and not at work.
+_IDLE_MINUTES = 30
+_MINUTE_NS = 60 * 10**9
+
+
+def other_agents(context: Context) -> list[Presence]:
+    turn, roots = context.turn, context.scene.trees.keys()
+    if turn.maintainer or turn.on_behalf_of:
+        return []
+    return [
+        presence
+        for presence in context.recorder.presences.values()
+        if presence.agent != turn.agent
+        and not roots.isdisjoint(presence.roots)
+        and (presence.claims or context.now // _MINUTE_NS - presence.active_at <= _IDLE_MINUTES)
+        and presence.is_alive
+    ]
+
+
+def company_note(context: Context, others: list[Presence]) -> str | None:
+    shared = sorted({root for presence in others for root in presence.roots if root in context.scene.trees})
+    if not shared:
+        return None
+    is_here = context.scene.home.layout.repository in shared or context.scene.cwd in shared
+    return f"Another Pi is working in {'this tree' if is_here else context.scene.name(shared[0])} too."
+
+
+def _names(context: Context, paths: list[str]) -> str:
+    return list_files([Item(path, context.scene.shown(path), "files", "", False, True) for path in paths], _ROOM).text
+
+
+def _is_surely_others(context: Context, path: str, version: Version) -> bool:
+    if version.doubtful or not version.holds_work_of_others(context.memory.sessions):
+        return False
+    return not (is_editors_file(path) or context.scene.home.configuration.is_quiet(path))
+
+
+def mixed_work_note(context: Context, all_news: list[TreeNews]) -> str:
+    """Once for each repository, when its own uncommitted work and others' first stand side by side."""
+    paths, memory = [], context.memory
+    for news in all_news:
+        known = memory.trees[news.root]
+        if known.knows_of_others_work or not news.files or not isinstance(news.tree, Repository):
+            continue
+        if not known.has_own_work and all(file.last_source > Source.COMMAND for file in news.files.values()):
+            continue
+        files = context.recorder.ledger(news.root).files
+        has_own_work = any(version.session in memory.sessions for version in files.values())
+        absolute = ((f"{news.root}/{path}", version) for path, version in files.items() if has_own_work)
+        others = [path for path, version in absolute if _is_surely_others(context, path, version)]
+        memory.trees[news.root] = replace(known, has_own_work=has_own_work, knows_of_others_work=bool(others))
+        paths += others
+    return f"Uncommitted changes that are not yours are in: {_names(context, paths)}" if paths else ""
+
+
+def _has_committed(context: Context, root: str) -> bool:
+    events = spool.events_since(context.memory.spool, root) if context.memory.spool else []
+    if authors := {event.session for event in events if event.event == "post-commit"}:
+        return context.turn.session in authors
+    return any(check_run(tool.command, ["git commit"], True, context.scene.cwd) for tool in context.commands)
+
+
+def _held_work_of_others(context: Context, news: TreeNews, path: str, blob: str) -> bool:
+    if file := news.files.get(path):
+        version = file.before_command or file.after
+    else:
+        history = history_of(context.store, path, 1)
+        version = history[0][1].after if history else Version(committed=True)
+    # It may have staged its own lines alone.
+    is_partial = bool(version.inherited) and context.standing(path) is not None and version.content != blob
+    return not is_partial and _is_surely_others(context, path, version)
+
+
+async def swept_along_note(context: Context, all_news: list[TreeNews]) -> str:
+    paths: dict[str, None] = {}
+    for news in all_news:
+        commits = [move for move in news.moves.moves or () if move.kind in ("commit", "amend")]
+        commits = [move for move in commits if move.message.startswith("commit")]
+        if not (commits and context.commands and _has_committed(context, news.root)):
+            continue
+        for move in commits[-5:]:
+            committed = await diff_or_nothing(news.tree, move.old, move.new)
+            for name, difference in list(committed.items())[:_MOST_FILES_SEARCHED]:
+                if _held_work_of_others(context, news, f"{news.root}/{name}", difference.new_blob):
+                    paths[f"{news.root}/{name}"] = None
+    if not (taken := [path for path in paths if path not in context.lost_paths]):
+        return ""
+    names = _names(context, taken)
+    context.alerts.append(Alert(f"The agent's commit took along changes that were not its own, in: {names}", "warning"))
+    return f"Your commit took along changes that were not yours, in: {names}"

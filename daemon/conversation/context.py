@@ -1,0 +1,62 @@
+"""What the parts of one turn share."""
+
+from dataclasses import dataclass, field
+
+from ...state.protocol import Alert, ToolUse, Turn
+from ...state.store.contents import keep_content
+from ...state.store.database import Store
+from ...state.store.memory import Memory, Seen
+from ...state.store.records import Call, Version, content_id
+from ..record.recorder import Recorder
+from .contents import Contents
+from .scene import Scene
+
+_LONGEST_SUBJECT = 200
+
+
+@dataclass
+class Context:
+    turn: Turn
+    memory: Memory
+    scene: Scene
+    recorder: Recorder
+    contents: Contents
+    # When the turn began. Also the id of the memory that it may save.
+    now: int
+    seen_before: dict[str, Seen]
+    alerts: list[Alert] = field(default_factory=list)
+    lost_paths: set[str] = field(default_factory=set)
+
+    @property
+    def store(self) -> Store:
+        return self.recorder.store
+
+    @property
+    def commands(self) -> list[ToolUse]:
+        return [tool for tool in self.turn.tools if tool.is_command]
+
+    def call_id(self, tool_id: str) -> str:
+        return f"{self.turn.agent}/{tool_id}"
+
+    def is_mine(self, calls: list[Call]) -> bool:
+        prefix = self.call_id("")
+        return any(call.id.startswith(prefix) for call in calls)
+
+    def call_of(self, tool: ToolUse) -> Call:
+        prompt, subject = self.turn.prompt, (tool.path or tool.command.strip().partition("\n")[0])[:_LONGEST_SUBJECT]
+        text = prompt.text[:_LONGEST_SUBJECT]
+        return Call(self.call_id(tool.id), self.memory.sessions[0], prompt.id, text, tool.kind, subject)
+
+    def standing(self, path: str) -> Version | None:
+        """A file's uncommitted version, as the record has it."""
+        tree = self.scene.tree_of(path)
+        return self.recorder.ledger(tree.root).files.get(path[len(tree.root) + 1 :]) if tree else None
+
+    def knew(self, path: str, content: str) -> bool:
+        """Whether the model had seen all of this content when it made the turn's calls."""
+        seen = self.seen_before.get(path)
+        return self.memory.wrote_over.get(path) == content or seen == Seen(content)
+
+    def keep(self, root: str, path: str, data: bytes) -> None:
+        if self.recorder.policy.keeps(root, path):
+            keep_content(self.store, content_id(data), data, path)

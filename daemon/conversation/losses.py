@@ -1,0 +1,221 @@
+"""Finds the uncommitted work of others that this conversation's tools have discarded."""
+
+import contextlib
+import os
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from ...state.rules.shell.places import edits_in_place, named_paths
+from ...state.rules.shell.runs import check_run
+from ...state.store.disk import read_from_disk
+from ...state.store.records import FileChange, Version, content_id
+from ...state.store.steps import history_of
+from ..record.git_objects import ask_git, diff_or_nothing, read_blob, stashed_files
+from ..tasks import paced
+from ..trees.git.index import GITLINK
+from ..trees.git.repository import Repository
+from .change_notes import is_editors_file
+from .context import Context
+from .news import Source, TreeNews
+from .survival import Work, brings_back_lines, is_discarded, is_mostly_kept, keeps_all_words, words
+
+# Past this many, a file that still exists is judged by its size, and one that is gone by its hash.
+_MOST_READ = 300
+_MOST_NEW_FILES_SEARCHED = 20
+_MOST_COMMITS_SEARCHED = 20
+_VERSIONS_SEARCHED = 20
+_GENERATED = re.compile(r".*(\.(log|map|pid|tmp|tsbuildinfo|d|lcov)|cache.*|coverage.*)", re.IGNORECASE)
+
+
+class Loss(NamedTuple):
+    """One version for each path, so that one command restores them all."""
+
+    root: str
+    changes: list[FileChange]
+    place: str = ""
+
+
+class LossFinder:
+    def __init__(self, context: Context, news: TreeNews) -> None:
+        self._context = context
+        self._news = news
+        self._tree = news.tree
+        self._reads_left = _MOST_READ
+        self._in_git: dict[str, list[str]] | None = None
+
+    async def find(self) -> list[Loss]:
+        on_disk = {}
+        async for change in paced(self._news.replaced, 200):
+            final = self._news.files[change.path].after
+            if change.path not in on_disk and await self._is_lost(change.path, change.before, change.after, final):
+                on_disk[change.path] = FileChange(change.path, change.before, final)
+        losses = [Loss(self._news.root, list(on_disk.values()))]
+        if self._context.commands:
+            losses.append(Loss(self._news.root, await self._lost_from_index(), "the index"))
+            moves = self._news.moves
+            for stash in moves.before.stashes:
+                if stash not in moves.after.stashes:
+                    losses.append(Loss(self._news.root, await self._lost_with_stash(stash), "a stash"))
+        return [loss for loss in losses if loss.changes]
+
+    async def _text(self, content: str) -> bytes | None:
+        return await self._context.contents.find(self._context.store, self._tree, content) if content else b""
+
+    async def _is_lost(self, path: str, before: Version, after: Version, final: Version) -> bool:
+        if not (before.exists and before.size and before.holds_work_of_others(self._context.memory.sessions)):
+            return False
+        if before.same_as(after) or before.same_as(final) or before.content in (before.base, final.staged):
+            return False
+        if is_editors_file(path) or (before.ignored and _GENERATED.fullmatch(os.path.basename(path))):
+            return False
+        if before.content in self._contents_elsewhere or before.content in await self._blobs_in_git(path):
+            return False
+        is_undone = not final.exists or final.content in (before.base, before.staged)
+        self._reads_left -= 1
+        text = await self._text(before.content) if self._reads_left >= 0 else None
+        if text is None:
+            is_lost = is_undone or 2 * final.size < before.size
+            return is_lost and not await self._blobs_in_git(path) and not self._was_moved(path, before)
+        now = read_from_disk(path).data or b""
+        if not text.strip() or (not is_undone and keeps_all_words(text, now)):
+            return False
+        is_inherited = before.session in self._context.memory.sessions
+        authored = await self._text(before.inherited) if is_inherited else text
+        work = Work(text, text if authored is None else authored, await self._text(before.base) or b"")
+        if is_undone:
+            is_lost = words(work.authored) != words(work.base) and (not final.exists or words(text) != words(now))
+        else:
+            is_lost = self._is_overwritten(path, before, final, work, now)
+        return is_lost and not await self._lives_on(path, before, work)
+
+    def _is_overwritten(self, path: str, before: Version, final: Version, work: Work, now: bytes) -> bool:
+        context = self._context
+        tools = [tool.kind for tool in context.turn.tools if tool.path == path and not tool.failed]
+        by_file_tool = self._news.files[path].before_command is None
+        if by_file_tool and "write" not in tools:
+            return False  # An edit names the text that it replaces, and a maintainer reads it first.
+        if context.knew(path, before.content):
+            is_switch = final.committed and not self._news.moves.has_commit
+            is_edit = not is_switch and is_mostly_kept(work.text, now) and not brings_back_lines(work, now)
+            if by_file_tool or self._is_substitution or is_edit:
+                return False
+        return is_discarded(work, now, self._is_substitution and not by_file_tool)
+
+    @cached_property
+    def _is_substitution(self) -> bool:
+        return any(edits_in_place(tool.command) for tool in self._context.commands)
+
+    @cached_property
+    def _contents_elsewhere(self) -> set[str]:
+        """What has just been moved or copied, and this conversation's earlier copies."""
+        sessions = self._context.memory.sessions
+        standing = self._context.recorder.ledger(self._news.root).files.values()
+        moved = {file.after.content for file in self._news.files.values() if file.is_changed}
+        return moved | {version.content for version in standing if version.session in sessions}
+
+    async def _lives_on(self, path: str, before: Version, work: Work) -> bool:
+        for blob in await self._blobs_in_git(path):
+            if (text := await self._text(blob)) is not None and not is_discarded(work, text):
+                return True
+        if os.path.lexists(path):
+            return False
+        added = [other for other, file in self._news.files.items() if file.after.exists and not file.before.exists]
+        added.sort(key=lambda other: os.path.basename(other) != os.path.basename(path))
+        for other in added[:_MOST_NEW_FILES_SEARCHED]:
+            text = read_from_disk(other).data or b""
+            if is_mostly_kept(work.text, text) and not is_discarded(work, text, self._is_substitution):
+                return True
+        return self._was_moved(path, before)
+
+    def _was_moved(self, path: str, before: Version) -> bool:
+        """By `mv`, to a place that no tree follows."""
+        cwd = self._context.scene.cwd
+        for tool in self._context.commands:
+            named = named_paths(tool.command, cwd) if check_run(tool.command, ["mv"], True, cwd) else []
+            endings = {os.path.basename(path)}
+            for source in named:
+                if path.startswith(source + "/"):
+                    endings |= {path[len(source) + 1 :], path[len(os.path.dirname(source)) + 1 :]}
+            places = [*named, *(f"{target}/{ending}" for target in named for ending in endings)]
+            if any(read_from_disk(place).version.same_as(before) for place in places[:200]):
+                return True
+        return False
+
+    async def _blobs_in_git(self, path: str) -> list[str]:
+        """The path's versions in the stashes and commits that these tools have made, and that can still be reached."""
+        if self._in_git is None:
+            self._in_git, moves = {}, self._news.moves
+            stashes = [stash for stash in moves.after.stashes if stash not in moves.before.stashes]
+            diffs = [await stashed_files(self._tree, stash) for stash in [*stashes, *self._autostashes()]]
+            for move in (moves.moves or [])[-_MOST_COMMITS_SEARCHED:]:
+                is_commit = move.kind in ("commit", "amend") or move.message.startswith("commit")
+                if is_commit and await self._is_reachable(move.new):
+                    diffs.append(await diff_or_nothing(self._tree, moves.before.head, move.new))
+            for diff in diffs:
+                for name, difference in diff.items():
+                    if difference.new_blob:
+                        self._in_git.setdefault(f"{self._news.root}/{name}", []).append(difference.new_blob)
+        return self._in_git.get(path, [])
+
+    def _autostashes(self) -> list[str]:
+        """A rebase or merge that has stopped holds these outside the list of stashes."""
+        found = []
+        if isinstance(self._tree, Repository) and self._tree.config and self._news.moves.after.operation:
+            for name in ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"):
+                with contextlib.suppress(OSError), open(f"{self._tree.config.dirs.own}/{name}") as file:
+                    found += re.findall("[0-9a-f]{40,64}", file.read(100))
+        return found
+
+    async def _is_reachable(self, commit: str) -> bool:
+        if commit == self._news.moves.after.head:
+            return True
+        if await ask_git(self._tree, "merge-base", "--is-ancestor", commit, "HEAD") is not None:
+            return True
+        return bool(await ask_git(self._tree, "for-each-ref", "--count=1", "--contains", commit))
+
+    def _is_own_content(self, path: str, content: str) -> bool:
+        for _, change in history_of(self._context.store, path, _VERSIONS_SEARCHED):
+            for version in (change.after, change.before):
+                if version.content == content and not version.committed:
+                    return not version.holds_work_of_others(self._context.memory.sessions)
+        return False
+
+    async def _lost_version(self, path: str, text: bytes | None, base: str, mode: int) -> FileChange | None:
+        """For a version that git held, and holds no longer."""
+        if not text or not text.strip() or self._is_own_content(path, content := content_id(text)):
+            return None
+        now = read_from_disk(path)
+        work, before = Work(text, text, await self._text(base) or b""), Version(content, mode, len(text), base=base)
+        is_as_base = now.data is not None and words(now.data) == words(work.base) != words(text)
+        if not (is_as_base or is_discarded(work, now.data or b"")) or await self._lives_on(path, before, work):
+            return None
+        self._context.contents.hold(content, text)
+        return FileChange(path, before, now.version)
+
+    async def _lost_from_index(self) -> list[FileChange]:
+        lost, ledger = [], self._context.recorder.ledger(self._news.root)
+        for name, content in list(self._news.known.staged.items())[:_MOST_READ]:
+            path, standing = f"{self._news.root}/{name}", ledger.files.get(name)
+            file, dirty = self._news.files.get(path), self._tree.dirty.files.get(name) if self._tree else None
+            # Staging or committing the file as it stands is the ordinary way for a staged version to go.
+            is_staged_again = dirty is not None and bool(dirty.staged_blob)
+            if is_staged_again or (not (file and file.source >= Source.COMMAND) and await self._blobs_in_git(path)):
+                continue
+            known = file.before if file else standing or read_from_disk(path).version
+            base = known.base if file or standing else known.content
+            if change := await self._lost_version(path, await self._text(content), base, known.mode or 0o100644):
+                lost.append(change)
+        return lost
+
+    async def _lost_with_stash(self, stash: str) -> list[FileChange]:
+        lost = []
+        for name, difference in list((await stashed_files(self._tree, stash)).items()):
+            path, blob = f"{self._news.root}/{name}", difference.new_blob
+            if not blob or difference.new_mode == GITLINK or read_from_disk(path).version.content == blob:
+                continue
+            text = await read_blob(self._tree, blob)
+            if change := await self._lost_version(path, text, difference.old_blob, difference.new_mode):
+                self._context.keep(self._news.root, path, text or b"")
+                lost.append(change)
+        return lost

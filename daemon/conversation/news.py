@@ -1,0 +1,176 @@
+"""Reads the record for one conversation: what has happened to each file since the model was last told."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from msgspec.structs import replace
+
+from ...state.git.reflog import Move, moves_between
+from ...state.store.memory import Position, TreeMemory
+from ...state.store.records import PUT_BACK, FileChange, Step, Version
+from ...state.store.steps import changes_of, steps_after
+from ..record.git_objects import diff_or_nothing
+from ..stamps import CLOCK_SLACK_NS
+from ..tasks import paced
+from ..trees.git.porcelain import Diff
+from ..trees.git.repository import Repository
+from ..trees.tree import Tree
+from .context import Context
+from .polling import poll
+from .scene import position_of
+
+
+class Source(IntEnum):
+    """As this conversation sees a step. Where a file has several, the highest is named."""
+
+    OWN = 0
+    COMMAND = 1
+    OUTSIDE = 2
+    OTHERS_COMMAND = 3
+    OTHER_AGENT = 4
+    PUT_BACK = 5
+
+
+@dataclass(slots=True)
+class FileNews:
+    before: Version
+    after: Version
+    source: Source
+    last_source: Source
+    # What this conversation's commands found, if they changed it.
+    before_command: Version | None = None
+
+    @property
+    def is_changed(self) -> bool:
+        return not self.before.same_as(self.after)
+
+
+@dataclass
+class HeadMoves:
+    before: Position
+    after: Position
+    # None if HEAD moved and the reflog does not say how.
+    moves: list[Move] | None = field(default_factory=list)
+    between_heads: Diff = field(default_factory=dict)
+
+    @property
+    def has_commit(self) -> bool:
+        if self.moves is None:
+            return self.before.branch == self.after.branch
+        return any(move.kind in ("commit", "amend") or move.message.startswith("commit") for move in self.moves)
+
+
+@dataclass
+class TreeNews:
+    root: str
+    # None if it is gone.
+    tree: Tree | None
+    known: TreeMemory
+    # Before this turn's tools began, and since.
+    earlier_moves: HeadMoves
+    moves: HeadMoves
+    files: dict[str, FileNews] = field(default_factory=dict)
+    # Changes by this conversation's tools, to versions that they had not just made themselves.
+    replaced: list[FileChange] = field(default_factory=list)
+
+
+def _source(context: Context, step: Step) -> Source:
+    if step.kind in PUT_BACK:
+        return Source.PUT_BACK
+    if context.is_mine(step.calls):
+        return Source.OWN if step.author == "own" else Source.COMMAND
+    # On another branch of its own session, or before a crash, none of the tools that the model knows of ran.
+    if all(call.session == context.turn.session for call in step.calls) and not _is_twin(context, step):
+        return Source.OUTSIDE
+    return Source.OTHER_AGENT if step.author == "own" else Source.OTHERS_COMMAND
+
+
+def _is_twin(context: Context, step: Step) -> bool:
+    """Whether another running agent has the same session."""
+    twins = (one for one in context.recorder.presences.values() if one.pid != context.turn.pid and one.is_alive)
+    return any(call.id.startswith(f"{twin.agent}/") for twin in twins for call in step.calls)
+
+
+async def _head_moves(tree: Tree | None, before: Position, after: Position, with_diff: bool) -> HeadMoves:
+    found = HeadMoves(before, after)
+    if isinstance(tree, Repository) and not before.has_same_head(after):
+        entries = await tree.commits.reflog("HEAD")
+        found.moves = moves_between(entries, before.head, before.reflog_mark, after.reflog_mark)
+        if not found.moves and (before.head, before.branch) != (after.head, after.branch):
+            found.moves = None
+        if with_diff:
+            found.between_heads = await diff_or_nothing(tree, before.head, after.head)
+    return found
+
+
+def meet_trees(context: Context) -> None:
+    """At the first sight of a tree nothing in it is news, apart from what a command has just done there."""
+    memory = context.memory
+    for root, tree in context.scene.trees.items():
+        ledger = context.recorder.ledger(root)
+        if root in memory.trees and not (ledger.mark and memory.heard_up_to[root] < ledger.mark.since - 1):
+            continue
+        started = min((int(tool.started * 1e6) for tool in context.commands), default=None)
+        since = ledger.mark.since - 1 if ledger.mark else 0
+        memory.trees[root] = TreeMemory(position_of(tree))
+        memory.heard_up_to[root] = max(ledger.latest if started is None else started, since)
+
+
+def mark_start_of_tools(context: Context) -> None:
+    """For telling who moved HEAD or dropped a stash, here and in the commit guard."""
+    for root, tree in context.scene.trees.items():
+        known, position = context.memory.trees[root], position_of(tree)
+        at_tools = None if position == known.told else position
+        staged = context.recorder.ledger(root).staged
+        if (at_tools, staged) != (known.at_tools, known.staged):
+            context.memory.trees[root] = replace(known, at_tools=at_tools, staged=dict(staged))
+
+
+async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
+    """Of the trees that have any. The memory moves on to their present state."""
+    memory, all_news = context.memory, []
+    for root, tree in (context.scene.trees | dict.fromkeys(vanished)).items():
+        known, latest = memory.trees[root], context.recorder.ledger(root).latest
+        now = position_of(tree) if tree else known.told
+        if latest <= memory.heard_up_to[root] and now == known.told and not (known.at_tools or known.staged):
+            continue
+        at_tools = known.at_tools or known.told
+        earlier = await _head_moves(tree, known.told, at_tools, with_diff=False)
+        news = TreeNews(root, tree, known, earlier, await _head_moves(tree, at_tools, now, with_diff=True))
+        for step in steps_after(context.store, root, memory.heard_up_to[root]):
+            latest = max(latest, step.time)
+            if step.kind != "found":
+                await _add_step(news, changes_of(context.store, step.id), _source(context, step))
+        memory.heard_up_to[root] = max(latest, memory.heard_up_to[root])
+        if now != known.told or known.at_tools or known.staged:
+            memory.trees[root] = replace(known, told=now, at_tools=None, staged={})
+        all_news.append(news)
+    return all_news
+
+
+async def _add_step(news: TreeNews, changes: list[FileChange], source: Source) -> None:
+    async for change in paced(changes, 1000):
+        file = news.files.get(change.path)
+        if source <= Source.COMMAND and not (file and file.last_source <= Source.COMMAND and not file.after.session):
+            news.replaced.append(change)
+        if not file:
+            file = news.files[change.path] = FileNews(change.before, change.after, source, source)
+        file.after, file.source, file.last_source = change.after, max(file.source, source), source
+        if source is Source.COMMAND and not file.before_command:
+            file.before_command = change.before
+
+
+def polled_news(context: Context) -> dict[str, FileNews]:
+    """The record does not hold these files, so their own times must say when they changed."""
+    found, commands = {}, context.commands
+    began = min((tool.started * 1e6 - CLOCK_SLACK_NS for tool in commands), default=None)
+    own = {tool.path: tool.signature for tool in context.turn.tools if tool.kind in ("edit", "write", "talk")}
+    for path, before, now in poll(context):
+        if path in own and own[path] in ("", now.version.signature):
+            source = Source.OWN
+        elif began is not None and (now.changed_ns >= began or not now.version.exists):
+            source = Source.COMMAND
+        else:
+            source = Source.OUTSIDE
+        found[path] = FileNews(before, now.version, source, source, before if source is Source.COMMAND else None)
+    return found

@@ -1,0 +1,138 @@
+"""Where one turn takes place: the conversation's own workspace, and the other working trees that it has gone to."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from ...state.base.paths import ancestors, is_within
+from ...state.base.text import safe_line
+from ...state.protocol import ToolUse
+from ...state.rules.shell.places import folders_entered, written_paths
+from ...state.store.memory import Position
+from ..configuration import Configuration
+from ..trees.git.repository import Repository, is_too_wide
+from ..trees.tree import Tree
+from ..workspace import Workspace
+
+MOST_FOLLOWED = 8
+_MOST_FOLDERS_TRIED = 20
+
+
+class Visitor(Protocol):
+    """Opens other working trees as the agent's own environment sees them."""
+
+    @property
+    def search_path(self) -> str | None: ...
+
+    def visit(self, root: str) -> Workspace: ...
+
+    def is_trusted(self, root: str) -> bool: ...
+
+
+def position_of(tree: Tree) -> Position:
+    snapshot = tree.snapshot
+    if not snapshot or not (summary := snapshot.summary):
+        return Position()
+    return Position(summary.head, summary.branch, snapshot.reflog_mark, summary.operation, snapshot.stashes)
+
+
+def folders_of(tool: ToolUse, cwd: str) -> list[str]:
+    """Where a call writes, or moves to."""
+    if tool.kind == "command":
+        written = (path if os.path.isdir(path) else os.path.dirname(path) for path in written_paths(tool.command, cwd))
+        return list(dict.fromkeys([*folders_entered(tool.command, cwd), *written]))[:_MOST_FOLDERS_TRIED]
+    return [os.path.dirname(tool.path)] if tool.kind in ("edit", "write", "talk") else []
+
+
+def with_trees_entered(followed: tuple[str, ...], tools: list[ToolUse], home: Workspace) -> tuple[str, ...]:
+    """A new tree takes the place of the one that was entered longest ago."""
+    for tool in tools:
+        for folder in folders_of(tool, home.cwd):
+            root = _working_tree_of(folder if tool.path else os.path.realpath(folder), home)
+            if root and followed[-1:] != (root,):
+                followed = (*(other for other in followed if other != root), root)
+    return followed[-MOST_FOLLOWED:]
+
+
+def _working_tree_of(folder: str, home: Workspace) -> str | None:
+    """None for the conversation's own."""
+    for above in ancestors(folder):
+        if above == home.layout.repository or above in home.layout.checkouts:
+            return None
+        if os.access(f"{above}/.git", os.F_OK):
+            return None if is_too_wide(above, os.path.expanduser("~")) else above
+    return None
+
+
+def _common_dir(workspace: Workspace) -> str | None:
+    tree = workspace.trees[0] if workspace.layout.repository and workspace.trees else None
+    return tree.config.dirs.common if isinstance(tree, Repository) and tree.config else None
+
+
+@dataclass
+class Scene:
+    home: Workspace
+    followed: dict[str, Workspace]
+    # By root. Those that git has answered for in time.
+    trees: dict[str, Tree]
+    visitor: Visitor
+
+    @property
+    def cwd(self) -> str:
+        return self.home.cwd
+
+    @property
+    def workspaces(self) -> list[Workspace]:
+        return [self.home, *self.followed.values()]
+
+    @cached_property
+    def late_trees(self) -> list[Tree]:
+        behind = [workspace for workspace in self.workspaces if not workspace.all_confirmed]
+        repositories = (tree for workspace in behind for tree in workspace.trees if isinstance(tree, Repository))
+        return [tree for tree in repositories if tree.root not in self.trees]
+
+    @property
+    def late_roots(self) -> set[str]:
+        return {tree.root for tree in self.late_trees}
+
+    def is_on(self, feature: str) -> bool:
+        return self.home.configuration.features[feature]  # pyright: ignore[reportArgumentType]
+
+    def tree_of(self, path: str) -> Tree | None:
+        return next((self.trees[folder] for folder in ancestors(path)[1:] if folder in self.trees), None)
+
+    def follows(self, path: str) -> bool:
+        """Whether a change to this file would show in the record."""
+        tree = self.tree_of(path)
+        return tree is not None and tree.follows(path[len(tree.root) + 1 :])
+
+    def shown(self, path: str) -> str:
+        """As short as the model could give it to a tool. Not yet safe to show."""
+        if is_within(path, self.cwd) and path != self.cwd:
+            return path[len(self.cwd.rstrip("/")) + 1 :]
+        relative = os.path.relpath(path, self.cwd)
+        return path if relative.startswith("../../") or len(relative) >= len(path) else relative
+
+    def name(self, path: str) -> str:
+        return safe_line(self.shown(path))
+
+    def followed_with_rules(self, is_wanted: Callable[[Workspace], bool]) -> Iterator[Workspace]:
+        """A reminder is an order to the model, so a stranger's tree gives none."""
+        for root, workspace in self.followed.items():
+            common = _common_dir(workspace)
+            if is_wanted(workspace) and (
+                (common and common == _common_dir(self.home)) or self.visitor.is_trusted(root)
+            ):
+                yield workspace
+
+    async def configurations_for(self, paths: list[str]) -> list[Configuration]:
+        """Those whose rules hold for changes at or below these paths."""
+        workspaces = [self.home, *self.followed_with_rules(lambda workspace: bool(workspace.configuration.rules_by_id))]
+        for checkout in self.home.layout.checkouts:
+            if any(is_within(path, checkout) for path in paths):
+                workspaces.append(self.visitor.visit(checkout))
+                await workspaces[-1].sync(0)
+        by_file = {workspace.configuration.rules_file: workspace.configuration for workspace in reversed(workspaces)}
+        return [configuration for configuration in reversed(by_file.values()) if configuration.rules_by_id]

@@ -1,0 +1,69 @@
+"""Judges by its words whether someone's uncommitted text lives on in a later version. Layout does not count."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from ...state.diffs import is_binary
+
+# Formatters change spaces, quotes, brackets, commas and semicolons, so those are no words.
+_WORD = re.compile(rb"[\w\x80-\xff]+|[<>=!&|+/%^~]")
+_FEWEST_WORDS_OF_A_TEXT = 3
+
+
+class Work(NamedTuple):
+    """`text` holds the work, which is what `authored` has and `base` has not."""
+
+    text: bytes
+    authored: bytes
+    base: bytes
+
+
+def _lines(data: bytes) -> Counter[bytes]:
+    return Counter(line.strip() for line in data.splitlines())
+
+
+def words(data: bytes) -> list[bytes]:
+    return _WORD.findall(data.lower())
+
+
+def _words_of(lines: Counter[bytes]) -> set[bytes]:
+    return set(words(b"\n".join(lines)))
+
+
+def keeps_all_words(before: bytes, after: bytes) -> bool:
+    if is_binary(before) or is_binary(after):
+        return before == after
+    if after.startswith(before):
+        return True
+    old, new = _lines(before), _lines(after)
+    return _words_of(old - new) <= _words_of(new - old)
+
+
+def is_mostly_kept(before: bytes, after: bytes) -> bool:
+    old = Counter(words(before))
+    return 2 * (old & Counter(words(after))).total() >= old.total()
+
+
+def is_discarded(work: Work, after: bytes, is_substitution: bool = False) -> bool:
+    """`is_substitution`: a program such as sed edited it, so a line that has only had words replaced still counts."""
+    if is_binary(work.text) or is_binary(after):
+        return work.text != after
+    old, new, base = _lines(work.text), _lines(after), _lines(work.base)
+    gone, added = old - new, new - old
+    theirs = gone & (_lines(work.authored) - base)
+    kept_words = _words_of(added)
+    their_words = _words_of(theirs)
+    if their_words <= kept_words:
+        return False
+    if is_substitution and added.total() >= gone.total():
+        return len(their_words) >= _FEWEST_WORDS_OF_A_TEXT and their_words.isdisjoint(kept_words)
+    # A line that the work had replaced is back.
+    if any(map(words, added & (base - old))):
+        return True
+    return any(2 * sum(word in kept_words for word in found) < len(found) for found in map(words, theirs))
+
+
+def brings_back_lines(work: Work, after: bytes) -> bool:
+    old = _lines(work.text)
+    return any(map(words, (_lines(after) - old) & (_lines(work.base) - old)))

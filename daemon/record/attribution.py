@@ -1,0 +1,116 @@
+"""The one place that decides whether a change is own, concurrent or outside. File events carry no author."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...state.base.paths import is_within
+from ...state.rules.shell.places import names
+from ...state.store.presences import Claim, Presence
+from ...state.store.records import Author, Call, Version
+from ..stamps import CLOCK_SLACK_NS
+
+_SLACK_MS = CLOCK_SLACK_NS / 1e6
+
+
+class Suspect(NamedTuple):
+    presence: Presence
+    claim: Claim
+
+
+class Verdict(NamedTuple):
+    author: Author = "outside"
+    calls: tuple[Call, ...] = ()
+    # Whose work it is, where that is clear: a file tool's, or a command's that visibly writes the file.
+    sessions: tuple[str, ...] = ()
+    # A restore, undo or redo has written its own step.
+    is_recorded: bool = False
+
+
+OUTSIDE = Verdict()
+
+
+class Attribution:
+    """The calls that are under way, or have ended since the last look."""
+
+    def __init__(self, presences: Iterable[Presence]) -> None:
+        self._at_work = [presence for presence in presences if presence.claims]
+
+    @cached_property
+    def _suspects(self) -> list[Suspect]:
+        suspects = [Suspect(one, claim) for one in self._at_work if one.is_alive for claim in one.claims]
+        # A maintainer's edit is first of all the work of whoever asked it.
+        return sorted(suspects, key=lambda suspect: suspect.claim.call.tool != "talk")
+
+    @cached_property
+    def _commands(self) -> list[Suspect]:
+        return [suspect for suspect in self._suspects if not suspect.claim.files]
+
+    def judge(self, root: str, path: str, after: Version, changed_ns: int, is_first_look: bool = False) -> Verdict:
+        """`changed_ns` is 0 where that is not known, as for a deletion."""
+        on_file = [suspect for suspect in self._suspects if path in suspect.claim.files]
+        if makers := [suspect for suspect in on_file if _made(suspect.claim, path, after)]:
+            if any(suspect.claim.is_recorded for suspect in makers):
+                return Verdict(is_recorded=True)
+            return Verdict("own", _calls(makers), makers[0].presence.sessions)
+        commands = [one for one in self._commands if _covers(one.claim, root, path, changed_ns, is_first_look)]
+        if commands:
+            return _judge_commands(commands, path)
+        # The tool wrote the file, and something wrote it again before we looked.
+        if finished := [suspect for suspect in on_file if suspect.claim.ended]:
+            return Verdict("concurrent", _calls(finished))
+        return OUTSIDE
+
+
+def _calls(suspects: list[Suspect]) -> tuple[Call, ...]:
+    return tuple(suspect.claim.call for suspect in suspects)
+
+
+def _made(claim: Claim, path: str, after: Version) -> bool:
+    expected = claim.files[path]
+    if claim.is_recorded:
+        return after.content == expected or after.is_unread
+    if expected == after.content != "" or (claim.signature and claim.signature == after.signature):
+        return True
+    return not expected and not claim.signature
+
+
+def _covers(claim: Claim, root: str, path: str, changed_ns: int, is_first_look: bool) -> bool:
+    changed = changed_ns / 1e6
+    # The tree was not recorded in time after the command, and has changed again since.
+    if claim.ended and changed > claim.ended + _SLACK_MS:
+        return False
+    if root in claim.roots and not is_first_look:
+        return True
+    # Nor was it recorded before, so only the file's time can tell.
+    is_near = any(is_within(path, folder) or is_within(folder, root) for folder in claim.roots + claim.folders)
+    return is_near and (changed >= claim.started - _SLACK_MS if changed else not is_first_look)
+
+
+def _judge_commands(commands: list[Suspect], path: str) -> Verdict:
+    """Of several agents' commands, one that visibly writes the file is it, and one that cannot write is not."""
+    writers = [suspect for suspect in commands if suspect.claim.written and names(suspect.claim.written, path)]
+    likely = writers or [suspect for suspect in commands if not suspect.claim.harmless] or commands
+    sessions = {suspect.claim.call.session for suspect in likely}
+    # An agent's other commands stay listed, since each reads the record by its own calls.
+    listed = [*likely, *(one for one in commands if one not in likely and one.claim.call.session in sessions)]
+    return Verdict("concurrent", _calls(listed), likely[0].presence.sessions if writers and len(sessions) == 1 else ())
+
+
+def with_provenance(before: Version, after: Version, verdict: Verdict) -> Version:
+    """`after`, with whose uncommitted work it holds."""
+    if verdict.author == "outside":
+        return after
+    if not verdict.sessions:
+        sessions = [call.session for call in verdict.calls]
+        return replace(after, doubtful=before.doubtful or not before.holds_work_of_others(sessions))
+    if before.committed or not before.exists:
+        return replace(after, session=verdict.sessions[0])
+    inherited = before.inherited if before.session in verdict.sessions else before.content
+    return replace(after, session=verdict.sessions[0], inherited=inherited, doubtful=before.doubtful)
+
+
+def with_provenance_of(source: Version, version: Version) -> Version:
+    return replace(version, session=source.session, inherited=source.inherited, doubtful=source.doubtful)

@@ -1,0 +1,73 @@
+"""Reads a tree's changed files, and copies those that may be kept into the store."""
+
+import asyncio
+import os
+
+from ...state.store.contents import compress, is_kept, keep_content
+from ...state.store.database import Store
+from ...state.store.disk import OnDisk, read_from_disk
+from ...state.store.policy import Policy
+from ...state.store.records import LARGEST_KEPT, Version, content_id
+from ..trees.contents import LARGEST_READ
+from ..trees.dirty_files import DirtyFile
+from ..trees.tree import Tree
+from ..watching.folders import lineage, parent_of
+from .bulk import MOST_BYTES
+from .git_objects import read_blob
+
+_MOST_STAGED = 500
+
+
+class Keeper:
+    """One pass over one tree. Paths are from its root."""
+
+    def __init__(self, store: Store, policy: Policy, tree: Tree, huge_folders: set[str]) -> None:
+        self._store = store
+        self._policy = policy
+        self._tree = tree
+        self._huge_folders = huge_folders
+        self._bytes_left = 2 * MOST_BYTES
+        self._staged_left = _MOST_STAGED
+        self.has_kept = False
+
+    def _is_bulk(self, path: str) -> bool:
+        return bool(self._huge_folders) and not self._huge_folders.isdisjoint(lineage(parent_of(path)))
+
+    def _is_allowed(self, path: str) -> bool:
+        return self._store.is_on_disk and self._policy.keeps(self._tree.root, f"{self._tree.root}/{path}")
+
+    def may_keep(self, path: str, size: int) -> bool:
+        return size <= min(LARGEST_KEPT, self._bytes_left) and not self._is_bulk(path) and self._is_allowed(path)
+
+    async def take(self, path: str, file: DirtyFile, earlier: Version, is_flood: bool) -> OnDisk:
+        absolute = f"{self._tree.root}/{path}"
+        if is_flood or not self.may_keep(path, file.size):
+            # Its hash still tells a change from a touch.
+            return read_from_disk(absolute, -1 if self._is_bulk(path) else LARGEST_READ)
+        self._bytes_left -= file.size
+        if file.size <= LARGEST_READ:
+            found, blob = read_from_disk(absolute), b""
+        else:
+            found, blob = await asyncio.to_thread(_read_and_compress, absolute)
+        if found.data is not None:
+            self.has_kept = True
+            keep_content(self._store, found.version.content, found.data, absolute, earlier.content, blob)
+        return found
+
+    async def take_staged(self, path: str, blob: str) -> tuple[str, int | None]:
+        """Returns the id that it is kept under, and its size if it is new to the store."""
+        if is_kept(self._store, blob) or not self._staged_left or not self._is_allowed(path):
+            return blob, None
+        self._staged_left -= 1
+        data = await read_blob(self._tree, blob)
+        if data is None:
+            return blob, None
+        content = content_id(data)
+        is_new, self.has_kept = not is_kept(self._store, content), True
+        keep_content(self._store, content, data, os.path.join(self._tree.root, path))
+        return content, len(data) if is_new else None
+
+
+def _read_and_compress(path: str) -> tuple[OnDisk, bytes]:
+    found = read_from_disk(path)
+    return found, compress(found.data or b"")

@@ -1,0 +1,238 @@
+"""One tree's part of the record: its baseline, and the steps that lead from each look to the next."""
+
+import asyncio
+import os
+import time
+from enum import Enum
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...state.store.baselines import Mark, clear_files, read_files, read_mark, write_baseline
+from ...state.store.database import Store
+from ...state.store.policy import Policy
+from ...state.store.records import FileChange, Kind, Step, Version
+from ...state.store.steps import add_step, latest_time, make_room_for
+from ..stamps import CLOCK_SLACK_NS
+from ..tasks import paced
+from ..trees.dirty_files import DirtyFile, LogPosition
+from ..trees.tree import Tree
+from .attribution import Attribution, Verdict, with_provenance, with_provenance_of
+from .bulk import huge_folders
+from .git_objects import diff_or_nothing
+from .keeper import Keeper
+from .pacing import Pacing
+from .survey import Finding, Survey, vanished
+
+# A look at a quiet moment may have been this far behind the disk.
+_LAG_NS = 1_000_000_000
+_MANY_FILES = 20
+_UNKEPT = "SELECT path FROM files WHERE root = ? AND content != '' AND content NOT IN (SELECT id FROM contents)"
+
+
+class Moment(Enum):
+    QUIET = "nobody is waiting"
+    SYNC = "a client is waiting"
+    BEFORE_TOOL = "a tool that can write is waiting"
+
+
+class Look(NamedTuple):
+    """The circumstances of one look at the trees, which are at least as new as `as_of`."""
+
+    store: Store
+    policy: Policy
+    attribution: Attribution
+    moment: Moment
+    as_of: int
+
+
+class Ledger:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        # The uncommitted files, by their paths from the root, and those of their contents that stand only in the index.
+        self.files: dict[str, Version] = {}
+        self.staged: dict[str, str] = {}
+        self.mark: Mark | None = None
+        # The time of the last step.
+        self.latest = 0
+        # The baseline held at this time.
+        self.checked_at = 0
+        # Files that were written too often to be recorded or copied yet.
+        self.deferred: set[str] = set()
+        # Another process may have written since the store was last read.
+        self.is_stale = True
+        self._followed: LogPosition | None = None
+        self._kept_under: tuple[Policy, int] | None = None
+        self._huge_folders: set[str] = set()
+        self._pacing = Pacing()
+        self._lock = asyncio.Lock()
+
+    def reread(self, store: Store) -> None:
+        self.is_stale, self.latest = False, max(self.latest, latest_time(store, self.root))
+        mark = read_mark(store, self.root)
+        if mark != self.mark:
+            self.files, self.staged = {}, {}
+            self._adopt(mark, read_files(store, self.root))
+            self._followed, self.checked_at = None, mark.looked_at - _LAG_NS if mark else 0
+
+    def move_to(self, store: Store) -> None:
+        """Carries the baseline over to a store that takes the place of one that failed."""
+        stored = read_mark(store, self.root)
+        if self.mark and not (stored and stored.looked_at > self.mark.looked_at):
+            make_room_for(store, len(self.files))
+            clear_files(store, self.root)
+            write_baseline(store, self.root, self.mark, self.files)
+        self.is_stale, self._kept_under = True, None
+
+    def _adopt(self, mark: Mark | None, updates: dict[str, Version]) -> None:
+        self.mark = mark
+        for path, version in updates.items():
+            if version.committed:
+                self.files.pop(path, None)
+            else:
+                self.files[path] = version
+            if version.staged:
+                self.staged[path] = version.staged
+            else:
+                self.staged.pop(path, None)
+
+    def _is_current(self, tree: Tree) -> bool:
+        followed = self._followed
+        has_followed = followed and followed.log is tree.dirty.log and followed.length == len(followed.log)
+        return bool(has_followed and self.mark and self.mark.head == _head_of(tree) and not self.deferred)
+
+    async def advance(self, tree: Tree, look: Look) -> bool:
+        """Records what has changed. Returns whether contents were copied."""
+        if self.is_stale and not self._lock.locked():
+            self.reread(look.store)
+        unkept = self._unkept(tree, look) if look.moment is Moment.BEFORE_TOOL else set()
+        has_kept = False
+        if unkept or self._lock.locked() or not self._is_current(tree):
+            async with self._lock:
+                while (outcome := await self._record(tree, look, unkept)) is None:
+                    self.reread(look.store)
+                has_kept = outcome
+        if look.moment is not Moment.QUIET:
+            self.checked_at = look.as_of
+        return has_kept
+
+    def _unkept(self, tree: Tree, look: Look) -> set[str]:
+        """Standing files that were erased, or that the settings have only now allowed, as far as there is room."""
+        store = look.store
+        kept_under = look.policy, store.number("SELECT count FROM erasures")
+        if kept_under == self._kept_under:
+            return set()
+        self._kept_under = kept_under
+        paths = [os.fsdecode(path) for (path,) in store.sql.execute(_UNKEPT, (os.fsencode(self.root),))]
+        if len(paths) > _MANY_FILES:
+            self._huge_folders = huge_folders(tree.dirty.files)
+        keeper, room, unkept = Keeper(store, look.policy, tree, self._huge_folders), store.capacity - store.used, set()
+        for path in paths:
+            size = self.files[path].size if path in self.files else room + 1
+            if size <= room and keeper.may_keep(path, size):
+                room -= size
+                unkept.add(path)
+        return unkept
+
+    def _candidates(self, tree: Tree, more: set[str]) -> dict[str, DirtyFile | None]:
+        paths = tree.dirty.changed_since(self._followed)
+        if paths is None:
+            return dict.fromkeys(self.files) | tree.dirty.files
+        return {path: tree.dirty.files.get(path) for path in paths | more}
+
+    async def _record(self, tree: Tree, look: Look, unkept: set[str]) -> bool | None:
+        """None if another process recorded this tree meanwhile."""
+        mark = self.mark
+        if mark and self._followed is None and look.as_of < mark.looked_at <= time.time_ns():
+            return False  # It has had a later look than ours.
+        # Copied before the first wait, since the tree may refresh meanwhile.
+        position, head = tree.dirty.position, _head_of(tree)
+        must_read = unkept | self.deferred
+        candidates = self._candidates(tree, must_read)
+        if len(candidates) > _MANY_FILES:
+            self._huge_folders = huge_folders(tree.dirty.files)
+        between_heads = await diff_or_nothing(tree, mark.head, head) if mark and mark.head != head else {}
+
+        keeper = Keeper(look.store, look.policy, tree, self._huge_folders)
+        since = self.checked_at - CLOCK_SLACK_NS if mark else None
+        survey = Survey(self.root, keeper, self._pacing, between_heads, since)
+        survey.has_new_ignore_rules = any(path.endswith(".gitignore") for path in candidates)
+        waiting = set()
+        async for path, now in paced(candidates.items(), 50):
+            may_wait = look.moment is Moment.QUIET and path not in between_heads
+            if now and may_wait and self._pacing.must_wait(path, now):
+                waiting.add(path)
+            else:
+                await survey.examine(path, self.files.get(path), now, path in must_read)
+        async for path, moved in paced(between_heads.items(), 1000):
+            if path not in self.files and not candidates.get(path):
+                survey.add_swapped(path, moved)
+
+        has_news = survey.updates or survey.findings or not mark or mark.head != head
+        if has_news and not self._write(look, head, survey.findings, survey.updates, survey.staged):
+            return None
+        self._followed, self.deferred = position, waiting | survey.floods
+        return keeper.has_kept
+
+    def record_vanished(self, look: Look) -> None:
+        """The tree's folder is gone, or is no longer a repository."""
+        while True:
+            self.reread(look.store)
+            findings = vanished(self.root, self.files)
+            updates = {finding.path: finding.after for finding in findings}
+            if not (self.mark and findings) or self._write(look, self.mark.head, findings, updates, []):
+                return
+
+    def _write(
+        self,
+        look: Look,
+        head: str | None,
+        findings: list[Finding],
+        updates: dict[str, Version],
+        staged: list[FileChange],
+    ) -> bool:
+        """Returns False, with nothing written, if the store's baseline is no longer ours."""
+        store, old = look.store, self.mark
+        by_verdict = self._judge(look, findings, updates)
+        make_room_for(store, len(findings) + len(updates))
+        store.begin()
+        if read_mark(store, self.root) != old:
+            return False
+        latest = self.latest
+        for verdict, changes in by_verdict.items():
+            kind: Kind = "change" if old or verdict.calls else "found"
+            step = Step(self.root, 0, kind, verdict.author, list(verdict.calls), old.head if old else head, head)
+            latest = add_step(store, step, changes).time
+        if staged:
+            add_step(store, Step(self.root, 0, "staged", "outside", [], head, head), staged)
+        mark = Mark(max(look.as_of, old.looked_at + 1), old.since, head) if old else Mark(look.as_of, look.as_of, head)
+        write_baseline(store, self.root, mark, updates)
+        self._adopt(mark, updates)
+        self.latest = latest
+        return True
+
+    def _judge(
+        self, look: Look, findings: list[Finding], updates: dict[str, Version]
+    ) -> dict[Verdict, list[FileChange]]:
+        """Gives each change its author, in `updates` too."""
+        by_verdict: dict[Verdict, list[FileChange]] = {}
+        # A file that is moved stays the work of whoever wrote it.
+        gone = {found.before.content: found.before for found in findings if not found.after.exists}
+        for path, before, after, changed_ns in findings:
+            absolute = f"{self.root}/{path}"
+            verdict = look.attribution.judge(self.root, absolute, after, changed_ns, self.mark is None)
+            source = gone.get(after.content) if after.size else None
+            if source and not source.committed:
+                after = with_provenance_of(source, after)
+            else:
+                after = with_provenance(before, after, verdict)
+            if path in updates and not updates[path].committed:
+                after = updates[path] = replace(after, staged=updates[path].staged)
+            if not verdict.is_recorded:
+                key = Verdict(verdict.author, verdict.calls)
+                by_verdict.setdefault(key, []).append(FileChange(absolute, before, after))
+        return by_verdict
+
+
+def _head_of(tree: Tree) -> str | None:
+    return tree.snapshot.summary.head if tree.snapshot and tree.snapshot.summary else None

@@ -1,0 +1,134 @@
+"""Keeps a store open. When the one on disk fails, a store in memory stands in, so that notes and guards go on."""
+
+import asyncio
+import contextlib
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+
+from ...state.base.errors import LookoutError
+from ...state.store.database import Store, is_damage, set_aside, store_file
+from ...state.store.steps import add_step, changes_of, select_steps
+from ..log import log
+
+StoreFailure = (sqlite3.Error, LookoutError, OSError)
+_LIMIT_IN_MEMORY = 32 << 20
+_RETRY_AFTER = 10.0
+
+
+def _identity(file: str) -> int | None:
+    try:
+        return os.stat(file).st_ino
+    except OSError:
+        return None
+
+
+class Storage:
+    def __init__(self, limit: int, patience: float, on_replaced: Callable[[Store], None]) -> None:
+        # For the user, while nothing can be kept or since a damaged store was set aside.
+        self.problem = ""
+        self._limit = limit
+        self._patience = patience
+        self._on_replaced = on_replaced
+        self._damage = ""
+        self._inode: int | None = None
+        self._data_version = 0
+        self._retry_at = 0.0
+        self._commit_is_due = False
+        self.store = self._open()
+
+    def _open(self) -> Store:
+        try:
+            try:
+                return self._open_on_disk()
+            except sqlite3.Error as error:
+                if not is_damage(error):
+                    raise
+                self._set_aside()
+                return self._open_on_disk()
+        except StoreFailure as error:
+            return self._open_in_memory(error)
+
+    def _open_on_disk(self) -> Store:
+        store = Store(self._limit, self._patience)
+        store.on_begin = self._commit_soon
+        self._inode, self.problem = _identity(store.file), self._damage
+        return store
+
+    def _open_in_memory(self, error: Exception) -> Store:
+        cause = str(error).rstrip(".")
+        if self.problem == self._damage:
+            log.warning("The store failed: {}", cause)
+            self.problem = f"The timeline cannot keep work for now: {cause}. Run `pi-lookout doctor`."
+        self._retry_at = time.monotonic() + _RETRY_AFTER
+        return Store(_LIMIT_IN_MEMORY, in_memory=True)
+
+    def _set_aside(self) -> None:
+        self._damage = f"The timeline's store was damaged, so a new one was begun. The old one is {set_aside()}."
+        log.warning("{}", self._damage)
+
+    def _replace(self, store: Store) -> None:
+        old, self.store, self._data_version = self.store, store, 0
+        try:
+            if not old.is_on_disk:
+                for step in select_steps(old, "ORDER BY id"):
+                    add_step(store, step, changes_of(old, step.id))
+            self._on_replaced(store)
+            store.commit()
+        except StoreFailure as error:
+            if store.is_on_disk:
+                store.close()
+                self.store = old
+                self._replace(self._open_in_memory(error))
+        old.close()
+
+    def recover(self, error: Exception) -> None:
+        was_on_disk, self._inode = self.store.is_on_disk, None
+        with contextlib.suppress(sqlite3.Error):
+            self.store.sql.rollback()
+        if was_on_disk and is_damage(error):
+            self.store.close()
+            with contextlib.suppress(*StoreFailure):
+                self._set_aside()
+            self._replace(self._open())
+        else:
+            self._replace(self._open_in_memory(error))
+
+    def has_news(self, limit: int) -> bool:
+        """Whether another process has written since the last call. Also returns to the disk, when that works again."""
+        self._limit = limit
+        if not self.store.is_on_disk:
+            if time.monotonic() >= self._retry_at:
+                self._try_disk_again()
+        elif _identity(self.store.file) != self._inode:
+            self.store.close()
+            self._replace(self._open())
+        else:
+            self.store.set_limit(limit)
+        seen, self._data_version = self._data_version, self.store.number("PRAGMA data_version")
+        return seen != self._data_version
+
+    def _try_disk_again(self) -> None:
+        problem, self._retry_at = self.problem, time.monotonic() + _RETRY_AFTER
+        with contextlib.suppress(*StoreFailure):
+            room = os.statvfs(os.path.dirname(store_file()))
+            if room.f_bavail * room.f_frsize > _LIMIT_IN_MEMORY // 8:
+                self._replace(self._open())
+        if not self.store.is_on_disk:
+            self.problem = problem
+
+    def _commit_soon(self) -> None:
+        """At the loop's next turn: after the reply, which need not wait, and before any wait for git."""
+        if not self._commit_is_due:
+            self._commit_is_due = True
+            asyncio.get_running_loop().call_soon(self.commit)
+
+    def commit(self) -> None:
+        self._commit_is_due = False
+        try:
+            self.store.commit()
+        except sqlite3.ProgrammingError:
+            pass  # Closed meanwhile.
+        except sqlite3.Error as error:
+            self.recover(error)

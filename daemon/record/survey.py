@@ -1,0 +1,148 @@
+"""Compares a tree with its record. Staging, committing or ignoring a file is no change to it."""
+
+import os
+import stat
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...state.store.disk import read_from_disk
+from ...state.store.records import LARGEST_KEPT, FileChange, Version
+from ..trees.dirty_files import DirtyFile
+from ..trees.git.index import GITLINK
+from ..trees.git.porcelain import Diff, Difference
+from ..watching.folders import lineage, parent_of
+from .attribution import with_provenance_of
+from .keeper import Keeper
+from .pacing import Pacing
+
+CLEAN = Version(committed=True)
+
+
+class Finding(NamedTuple):
+    """A change that has no author yet. `path` is from the root."""
+
+    path: str
+    before: Version
+    after: Version
+    changed_ns: int = 0
+
+
+def _committed(blob: str, mode: int, size: int = -1, signature: str = "") -> Version:
+    return Version(blob, mode, size, signature, committed=True) if blob else CLEAN
+
+
+def _differ(before: Version, after: Version) -> bool:
+    # Of a mode, git knows the kind of file and one bit.
+    known_bits = stat.S_IFMT(0o177777) | (stat.S_IXUSR if before.committed else 0o7777)
+    changed_bits = (before.mode ^ after.mode) & known_bits
+    is_link = stat.S_ISLNK(before.mode) and stat.S_ISLNK(after.mode)
+    return not before.same_as(after) or (bool(changed_bits) and not is_link)
+
+
+def _is_untouched(was: Version, now: DirtyFile) -> bool:
+    content, signature = now.fingerprint
+    if content == "" or not was.exists:
+        return content == was.content
+    by_signature = content is None or was.is_unread
+    return was.mode == now.mode and (was.signature == signature if by_signature else was.content == content)
+
+
+class Survey:
+    """One pass. `updates` is what becomes of the baseline, before any change is given its author."""
+
+    def __init__(self, root: str, keeper: Keeper, pacing: Pacing, between_heads: Diff, since: int | None) -> None:
+        """A file that is older than `since` was there at the last look. None at the first."""
+        self._root = root
+        self._keeper = keeper
+        self._pacing = pacing
+        self._between_heads = between_heads
+        self._since = since
+        self.has_new_ignore_rules = False
+        self.findings: list[Finding] = []
+        self.staged: list[FileChange] = []
+        self.updates: dict[str, Version] = {}
+        self.floods: set[str] = set()
+
+    async def examine(self, path: str, was: Version | None, now: DirtyFile | None, must_read: bool) -> None:
+        if now:
+            await self._examine_dirty(path, was, now, must_read)
+        elif was:
+            self._examine_cleaned(path, was)
+
+    async def _examine_dirty(self, path: str, was: Version | None, now: DirtyFile, must_read: bool) -> None:
+        if was and not must_read and _is_untouched(was, now):
+            after = replace(was, base=now.head_blob, signature=now.fingerprint.signature)
+        else:
+            before = was or self._as_committed(path, now)
+            if self._pacing.is_flood(path, now, before.size):
+                self.floods.add(path)
+            found = await self._keeper.take(path, now, before, path in self.floods)
+            after = replace(found.version, base=now.head_blob)
+            if _differ(before, after) and (was or self._is_newly_changed(path, before, now)):
+                self.findings.append(Finding(path, before, after, found.changed_ns))
+                self._pacing.charge(path, after.size)
+            elif was:
+                after = with_provenance_of(was, after)
+        after = await self._with_staged(path, was, now, after)
+        if after != was:
+            self.updates[path] = after
+
+    def _as_committed(self, path: str, now: DirtyFile) -> Version:
+        if moved := self._between_heads.get(path):
+            return _committed(moved.old_blob, moved.old_mode)
+        return _committed(now.head_blob, now.head_mode, now.head_size)
+
+    def _is_newly_changed(self, path: str, before: Version, now: DirtyFile) -> bool:
+        if now.fingerprint.content == before.content and not (before.mode ^ now.mode) & stat.S_IXUSR:
+            return False
+        if self._since is None or now.fingerprint.content == "" or now.ctime_ns >= self._since:
+            return True
+        # An old file is new here only if a folder above it was moved in.
+        folders = (f"{self._root}/{folder}" for folder in lineage(parent_of(path)))
+        return not self.has_new_ignore_rules and any(_is_newer(folder, self._since) for folder in folders)
+
+    async def _with_staged(self, path: str, was: Version | None, now: DirtyFile, after: Version) -> Version:
+        blob = now.staged_blob if now.unstaged and now.staged_mode != GITLINK else ""
+        if blob and blob != after.content and not (was and was.staged == blob):
+            blob, size = await self._keeper.take_staged(path, blob)
+            if size is not None:
+                staged = Version(blob, now.staged_mode, size, base=now.head_blob)
+                self.staged.append(FileChange(f"{self._root}/{path}", staged, after))
+        blob = "" if blob == after.content else blob
+        return after if after.staged == blob else replace(after, staged=blob)
+
+    def _examine_cleaned(self, path: str, was: Version) -> None:
+        """It is as HEAD has it, or is ignored now."""
+        self.updates[path] = CLEAN
+        found = read_from_disk(f"{self._root}/{path}", -1 if was.is_unread else min(was.size, LARGEST_KEPT))
+        after = found.version
+        if not _differ(was, after):
+            return
+        blob = self._between_heads[path].new_blob if path in self._between_heads else was.base
+        if blob or not after.exists:
+            after = _committed(blob if after.exists else "", after.mode, after.size, after.signature)
+        self.findings.append(Finding(path, was, after, found.changed_ns))
+
+    def add_swapped(self, path: str, moved: Difference) -> None:
+        """A file that was clean and is clean, while HEAD moved."""
+        if GITLINK not in (moved.old_mode, moved.new_mode):
+            before, after = _committed(moved.old_blob, moved.old_mode), _committed(moved.new_blob, moved.new_mode)
+            self.findings.append(Finding(path, before, after))
+
+
+def vanished(root: str, files: Mapping[str, Version]) -> list[Finding]:
+    """What has become of the uncommitted files of a tree that is no longer one."""
+    findings = []
+    for path, was in files.items():
+        if was.exists and not os.path.lexists(f"{root}/{path}"):
+            findings.append(Finding(path, was, CLEAN))
+    return findings
+
+
+def _is_newer(path: str, since: int) -> bool:
+    try:
+        return os.lstat(path).st_ctime_ns >= since
+    except OSError:
+        return True

@@ -1,0 +1,158 @@
+"""When a tool call discards others' uncommitted work, the model and the user are told, and the work is in the store."""
+
+import re
+
+import pytest
+
+from pi_lookout.state.store.contents import read_content
+from pi_lookout.state.store.database import Store
+from pi_lookout.state.store.steps import changes_of
+from support.agent import Agent
+from support.sandbox import has_ended, wait_until
+from support.sessions import kill_daemon, starting
+
+MINE = "timeout = compute(seconds, 'careful')\n"
+EDIT = f'printf "{MINE}" >>a.py'
+
+
+def alarms(notes):
+    return starting(notes, "Uncommitted work")
+
+
+def rescued(note):
+    """What the printed command would put back."""
+    store = Store(1 << 30)
+    changes = changes_of(store, int(re.search(r"pi-lookout restore --before (\d+)$", note, re.M)[1]))
+    found = {change.path.rpartition("/")[2]: read_content(store, change.before.content) for change in changes}
+    store.close()
+    return found
+
+
+def start_over(repo):
+    repo.sh("git checkout -qf main; git reset -q --hard start; git clean -qfdx; git stash clear")
+
+
+def test_every_way_of_discarding_is_told(in_sandbox, repo, agent):
+    repo.sh("git tag start; git branch other")
+    for setup, command, name in [
+        (EDIT, "git checkout .", "a.py"),
+        (EDIT, "git reset --hard", "a.py"),
+        (EDIT, "git checkout -f other", "a.py"),
+        (EDIT, "rm a.py", "a.py"),
+        (EDIT, "echo gone >a.py", "a.py"),
+        (EDIT, "cp b.py a.py", "a.py"),
+        (EDIT, "sed -i /timeout/d a.py", "a.py"),
+        (EDIT, "python -c \"open('a.py', 'w').write('x = 1')\"", "a.py"),
+        (EDIT, "git stash && git stash drop", "a.py"),
+        (EDIT, "git commit -qam x && git reset --hard HEAD~", "a.py"),
+        (f"{EDIT}; git stash -q", "git stash drop", "a.py"),
+        (f"{EDIT}; git stash -q; echo >>b.py; git stash -q", "git stash clear", "a.py"),
+        (f"{EDIT}; git add a.py; git show HEAD:a.py >a.py", "git reset --hard", "a.py"),
+        (f"echo first >>a.py; git add a.py; {EDIT}", "git restore a.py", "a.py"),
+        (f'mkdir n; printf "{MINE}" >n/new.py', "git clean -fd", "new.py"),
+        (f'printf "{MINE}" >.env', "git clean -fdx", ".env"),
+        (f'printf "{MINE}" >.env', "cp b.py .env", ".env"),
+    ]:
+        start_over(repo)
+        agent.prompt()
+        repo.sh(setup)  # While the model thinks.
+        (note,) = alarms(agent.bash(command))
+        assert name in note and rescued(note)[name].endswith(MINE.encode()), command
+        assert name in agent.alerts[-1] and "restore --before" in agent.alerts[-1]
+    assert "1 file rescued" in agent.reply["footer"]
+
+
+def test_what_raises_no_alarm(sandbox, repo, agent):
+    repo.sh("git tag start; git checkout -qb other; echo 2 >src/c.py; git commit -qam Other; git checkout -q main")
+    for command in [
+        "git stash -u",
+        "git stash -u && git stash pop",
+        "git stash && git checkout other && git stash pop",
+        "git add -A && git commit -qm x",
+        "git switch -qC side && git add -A && git commit -qm x && git switch -q main && git merge -q side",
+        "git checkout -qB kept && git add -A && git commit -qm x && git checkout -q main",
+        "git pull -q --rebase --autostash . other",
+        "git mv a.py moved.py; mv new.py src/",
+        "mv new.py renamed.py && sed -i s/compute/work_out/ renamed.py",
+        f"mv new.py {sandbox.root}/",
+        'sed -i "s/\'/\\"/g; s/, /,\\n    /; s/ = /=/" a.py new.py',
+        "sed -i s/compute/work_out/ a.py",
+        "sed -i /function_3/d a.py",
+        "echo more >>a.py; echo B=2 >>.env",
+        "git add -A; git reset -q",
+    ]:
+        start_over(repo)
+        repo.sh(f'{EDIT}; printf "{MINE}# new\\n" >new.py; echo A=1 >.env')
+        assert alarms(agent.bash(command)) == [], command
+
+
+def test_its_own_work_and_text_that_it_has_read_are_its_to_change(repo, agent):
+    agent.write("own.py", MINE)
+    agent.edit("a.py", "return 1", "return one")
+    agent.bash("echo made by me >made.txt; echo K=1 >.env")
+    assert alarms(agent.bash("git checkout . && git clean -fdx")) == []
+
+    repo.sh(EDIT)
+    assert alarms(agent.edit("a.py", "compute(seconds, 'careful')", "5")) == []
+    repo.sh(EDIT)
+    agent.read("a.py")
+    assert alarms(agent.bash("sed -i /compute/d a.py")) == []
+    repo.sh(EDIT)
+    agent.read("a.py")
+    assert alarms(agent.write("a.py")) == []
+
+
+def test_work_stays_others_through_its_edits_and_moves(in_sandbox, repo, agent):
+    repo.sh(f"{EDIT}; cp a.py new.py; echo new >>new.py")
+    agent.read("a.py")
+    agent.edit("a.py", "return 1", "return one")
+    agent.bash("mv new.py moved.py")
+    (note,) = alarms(agent.bash("git checkout . && rm moved.py"))
+    assert rescued(note).keys() == {"a.py", "moved.py"}
+
+
+def test_a_save_during_one_command_is_not_the_agents_to_discard_in_the_next(repo, agent):
+    agent.bash("python -c pass src", meanwhile=lambda: repo.write("src/c.py", MINE))
+    (note,) = alarms(agent.bash("git checkout ."))
+    assert "may not be yours" in note
+
+
+def test_another_agents_work_is_not_its_own(sandbox, repo, agent):
+    other = Agent(sandbox, repo)
+    other.write("theirs.py", MINE)
+    assert "theirs.py" in alarms(agent.bash("git clean -fd"))[0]
+
+
+@pytest.mark.parametrize("trouble", ["no daemon", "killed"])
+def test_with_the_daemon_down(in_sandbox, repo, trouble):
+    agent = Agent(in_sandbox, repo, one_shot=trouble == "no daemon")
+    repo.sh(f"{EDIT}; echo KEY=1 >.env")
+
+    def meanwhile():
+        if trouble == "killed":
+            killed = kill_daemon(in_sandbox)
+            wait_until(lambda: has_ended(killed))
+            agent.disconnect()
+
+    (note,) = alarms(agent.bash("git checkout . && git clean -fdx", meanwhile))
+    assert rescued(note)["a.py"].endswith(MINE.encode())
+    assert trouble == "killed" or rescued(note)[".env"] == b"KEY=1\n"
+
+
+def test_the_whole_folder_and_a_plain_one(in_sandbox, repo, agent):
+    repo.sh(EDIT)
+    (note,) = alarms(agent.bash(f"rm -rf {repo}"))
+    assert rescued(note)["a.py"].endswith(MINE.encode())
+
+    plain = in_sandbox.root / "plain"
+    plain.mkdir()
+    (plain / "essay.md").write_text(MINE)
+    (note,) = alarms(Agent(in_sandbox, plain).bash("rm essay.md"))
+    assert rescued(note) == {"essay.md": MINE.encode()}
+
+
+def test_what_was_not_kept_is_said_to_be_so(in_sandbox, repo, agent):
+    in_sandbox.settings('[timeline]\nexclude = ["*.pem"]\n')
+    repo.sh(f"{EDIT}; echo secret >key.pem; truncate -s 21M big.bin")
+    (note,) = alarms(agent.bash("git checkout . && git clean -fd"))
+    assert rescued(note).keys() == {"a.py"} and note.endswith("cannot be restored: big.bin, key.pem")

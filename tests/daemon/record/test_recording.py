@@ -1,0 +1,140 @@
+"""What the record keeps, and how it bears a store that fails."""
+
+import os
+import resource
+import sqlite3
+import sys
+import threading
+
+import pytest
+
+from pi_lookout.state.store.contents import is_kept
+from pi_lookout.state.store.database import Store, size_on_disk, store_file
+from pi_lookout.state.store.records import content_id
+from support.agent import Agent
+from support.daemon import Connection
+from support.sandbox import wait_until
+from support.sessions import kill_daemon, starting
+
+
+def kept(text):
+    store = Store(1 << 30)
+    try:
+        return is_kept(store, content_id(text.encode()))
+    finally:
+        store.close()
+
+
+def test_edits_are_kept_with_no_agent_and_a_clean_repository_stores_nothing(in_sandbox, repo):
+    Connection(in_sandbox, repo).watched().sync(record=True)
+    assert Store(1 << 30).number("SELECT (SELECT count(*) FROM blobs) + (SELECT count(*) FROM steps)") == 0
+    for text in ("first\n", "second\n"):
+        repo.write("README.md", text)
+        wait_until(lambda text=text: kept(text))
+
+
+def test_a_huge_folder_is_not_copied_and_the_files_beside_it_are(in_sandbox, repo):
+    repo.sh("mkdir -p app/lib/x; cd app; echo mine >main.js; cd lib/x; echo library >0; seq 5001 | xargs touch")
+    Agent(in_sandbox, repo).prompt()
+    wait_until(lambda: kept("mine\n"))
+    assert not kept("library\n")
+
+
+def test_the_cap_holds_and_a_log_or_a_build_pushes_no_work_out(in_sandbox, repo):
+    in_sandbox.settings("[timeline]\nmax_megabytes = 4\n")
+    agent, sizes, done = Agent(in_sandbox, repo), [0], threading.Event()
+    for text in ("my first draft\n", "my second draft\n"):
+        repo.write("essay.md", text)
+        agent.prompt()
+
+    def measure():
+        while not done.wait(0.001):
+            sizes.append(size_on_disk())
+
+    (watcher := threading.Thread(target=measure)).start()
+    try:
+        for turn in range(40):
+            repo.write("run.log", os.urandom(200_000))
+            for number in range(5):
+                repo.write(f"dist/{turn % 7}/{number}", os.urandom(40_000))
+            agent.prompt()
+    finally:
+        done.set()
+        watcher.join()
+    assert 1_000_000 < max(sizes) <= 4_000_000 and kept("my first draft\n")
+
+
+def test_what_the_settings_exclude_is_not_kept_even_while_they_are_broken(in_sandbox, repo):
+    settings = in_sandbox.settings('[timeline]\nexclude = ["*.pem"\n')
+    repo.sh("echo key >a.pem; echo work >b")
+    agent = Agent(in_sandbox, repo)
+    agent.bash("true")
+    assert not kept("key\n")
+    settings.write_text('[timeline]\nexclude = ["*.pem"]\n')
+    agent.bash("true")
+    assert kept("work\n") and not kept("key\n")
+
+
+@pytest.mark.parametrize("daemon_is_running", [False, True])
+def test_a_damaged_store_is_set_aside_with_one_warning(in_sandbox, repo, daemon_is_running):
+    agent = Agent(in_sandbox, repo)
+    agent.write("own")
+    if not daemon_is_running:
+        in_sandbox.lookout("daemon", "stop")
+        agent = Agent(in_sandbox, repo)
+    for suffix in ("", "-wal", "-shm"):
+        with open(store_file() + ".new", "wb") as file:
+            file.write(b"garbage" * 1000)
+        os.replace(store_file() + ".new", store_file() + suffix)
+    repo.write("README.md", "my work\n")
+    assert starting(agent.bash("git checkout ."), "Uncommitted work") and kept("my work\n")
+    (problem,) = agent.reply["problems"]
+    assert "was damaged" in problem and os.path.exists(problem.split()[-1].rstrip("."))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It sets another process's limits.")
+def test_with_a_full_disk_notes_and_guards_go_on(in_sandbox, repo):
+    agent = Agent(in_sandbox, repo)
+    agent.read("README.md")
+    resource.prlimit(in_sandbox.daemon_pid(), resource.RLIMIT_FSIZE, (10, resource.RLIM_INFINITY))
+    repo.write("README.md", "my work\n")
+    agent.write("README.md")
+    assert "has changed since you last saw it" in agent.blocked
+    repo.write("new", "more work\n")
+    assert starting(agent.prompt(), "Changed")
+    assert starting(agent.bash("rm new"), "Uncommitted work")[0].endswith("It was not kept, and cannot be restored.")
+    (problem,) = agent.reply["problems"]
+    assert "cannot keep work" in problem
+
+
+def test_a_newer_store_is_left_as_it_is(in_sandbox, repo):
+    with sqlite3.connect(store_file()) as newer:
+        newer.execute("PRAGMA user_version = 99")
+    agent = Agent(in_sandbox, repo)
+    assert starting(agent.write("a"), "Git") and "newer pi-lookout" in agent.reply["problems"][0]
+    assert newer.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,)
+
+
+def test_the_daemon_and_one_shot_runs_share_one_record(in_sandbox, repo):
+    served, direct = Agent(in_sandbox, repo), Agent(in_sandbox, repo, one_shot=True)
+    served.prompt()
+    direct.write("a")
+    assert starting(served.prompt(), "Changed") == ["Changed by another agent: a (added)"]
+    served.write("b")
+    served.connection.sync()
+    kill_daemon(in_sandbox)
+    assert starting(direct.prompt(), "Changed") == ["Changed by another agent: b (added)"]
+    assert Store(1 << 30).number("SELECT count(*) FROM changes") == 2
+
+
+def test_a_reply_that_the_session_never_got_comes_again(sandbox, repo):
+    agent = Agent(sandbox, repo)
+    agent.prompt()
+    cursor = agent.cursor
+    repo.write("new")
+    notes = agent.prompt()
+    agent.cursor = cursor
+    assert agent.prompt() == notes != [] and agent.prompt() == [] and "cursor" not in agent.reply
+    agent.cursor = "123"
+    agent.prompt()
+    assert agent.reply == {"wants_earlier": True}
