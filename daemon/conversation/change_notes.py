@@ -127,7 +127,7 @@ def _is_news(context: Context, path: str, file: FileNews, old_path: str) -> bool
 
 def _is_more_than(named: Named, file: FileNews) -> bool:
     """Whether a file that the model has not looked at since it was named is worth naming again."""
-    if named.during_command and file.source is not Source.COMMAND:
+    if file.source not in named.sources and file.source is not Source.COMMAND:
         return True
     return named.exists != file.after.exists and named.times < _MOST_TIMES_NAMED
 
@@ -138,8 +138,8 @@ def _remember_named(context: Context, path: str, file: FileNews) -> None:
         named.pop(path, None)
         return
     earlier = named.pop(path, None)
-    during_command = file.source is Source.COMMAND and (not earlier or earlier.during_command)
-    named[path] = Named(file.after.exists, during_command, earlier.times + 1 if earlier else 1)
+    sources = tuple({int(file.source), *(earlier.sources if earlier else ())})
+    named[path] = Named(file.after.exists, sources, earlier.times + 1 if earlier else 1)
     if len(named) > _MOST_COUNTED:
         del named[next(iter(named))]
 

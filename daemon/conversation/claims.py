@@ -4,6 +4,7 @@ import os
 
 from msgspec.structs import replace
 
+from ...state.base.paths import is_within
 from ...state.markers import marker_of
 from ...state.protocol import Edit, ToolUse
 from ...state.rules.shell.places import folders_entered, may_change_files, written_paths
@@ -81,15 +82,19 @@ def presence_so_far(context: Context) -> Presence:
     roots = () if is_helper else tuple(context.scene.trees)
     minute = context.now // _MINUTE_NS
     has_begun = announced is not None and announced.has_begun
-    return Presence(turn.agent, turn.pid, context.memory.sessions, roots, minute, tuple(claims.values()), has_begun)
+    return Presence(
+        turn.agent, turn.pid, context.memory.sessions, roots, minute, tuple(claims.values()), has_begun, turn.maintainer
+    )
 
 
 def claims_still_open(context: Context, claims: tuple[Claim, ...]) -> tuple[Claim, ...]:
-    """A command's claim on a tree that git has not answered for stays until it has."""
+    """A claim on a tree that git has not answered for stays until it has."""
     running, late = set(map(context.call_id, context.turn.running)), context.scene.late_roots
     still_open = []
     for claim in claims:
-        if claim.call.id in running:
+        if claim.call.id in running or (
+            claim.ended and any(is_within(path, root) for path in claim.files for root in late)
+        ):
             still_open.append(claim)
         elif claim.ended and not claim.files and (missed := late.intersection(claim.roots + claim.folders)):
             still_open.append(replace(claim, roots=tuple(missed.intersection(claim.roots)), folders=tuple(missed)))

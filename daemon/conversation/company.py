@@ -80,8 +80,8 @@ def _has_committed(context: Context, root: str) -> bool:
 
 
 def _held_work_of_others(context: Context, news: TreeNews, path: str, blob: str) -> bool:
-    if file := news.files.get(path):
-        version = file.before_command or file.after
+    if (file := news.files.get(path)) and file.before_command:
+        version = file.before_command
     else:
         history = history_of(context.store, path, 1)
         version = history[0][1].after if history else Version(committed=True)

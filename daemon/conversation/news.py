@@ -141,6 +141,7 @@ async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
             latest = max(latest, step.time)
             if step.kind != "found":
                 await _add_step(news, changes_of(context.store, step.id), _source(context, step))
+        _mark_committed(news, context.recorder.ledger(root).files)
         memory.heard_up_to[root] = max(latest, memory.heard_up_to[root])
         if now != known.told or known.at_tools or known.staged:
             memory.trees[root] = replace(known, told=now, at_tools=None, staged={})
@@ -158,6 +159,14 @@ async def _add_step(news: TreeNews, changes: list[FileChange], source: Source) -
         file.after, file.source, file.last_source = change.after, max(file.source, source), source
         if source is Source.COMMAND and not file.before_command:
             file.before_command = change.before
+
+
+def _mark_committed(news: TreeNews, uncommitted: dict[str, Version]) -> None:
+    """A commit changes no file, so no step shows that a version has become HEAD's."""
+    if news.tree and not news.known.told.has_same_head(news.moves.after):
+        for path, file in news.files.items():
+            if not (file.after.committed or file.after.ignored or path[len(news.root) + 1 :] in uncommitted):
+                file.after = replace(file.after, committed=True)
 
 
 def polled_news(context: Context) -> dict[str, FileNews]:

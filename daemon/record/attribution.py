@@ -13,6 +13,8 @@ from ...state.store.records import Author, Call, Version
 from ..stamps import CLOCK_SLACK_NS
 
 _SLACK_MS = CLOCK_SLACK_NS / 1e6
+# As long as another extension may take to format what a tool has written.
+_AFTERMATH_MS = 5000
 
 
 class Suspect(NamedTuple):
@@ -51,15 +53,20 @@ class Attribution:
     def judge(self, root: str, path: str, after: Version, changed_ns: int, is_first_look: bool = False) -> Verdict:
         """`changed_ns` is 0 where that is not known, as for a deletion."""
         on_file = [suspect for suspect in self._suspects if path in suspect.claim.files]
+        commands = [one for one in self._commands if _covers(one.claim, root, path, changed_ns, is_first_look)]
         if makers := [suspect for suspect in on_file if _made(suspect.claim, path, after)]:
             if any(suspect.claim.is_recorded for suspect in makers):
                 return Verdict(is_recorded=True)
+            askers = [one for one in commands if not one.claim.harmless] if makers[0].presence.is_maintainer else []
+            if askers:
+                return Verdict("concurrent", _calls(askers + makers), askers[0].presence.sessions)
             return Verdict("own", _calls(makers), makers[0].presence.sessions)
-        commands = [one for one in self._commands if _covers(one.claim, root, path, changed_ns, is_first_look)]
         if commands:
             return _judge_commands(commands, path)
         # The tool wrote the file, and something wrote it again before we looked.
-        if finished := [suspect for suspect in on_file if suspect.claim.ended]:
+        if finished := [
+            one for one in on_file if one.claim.ended and changed_ns / 1e6 < one.claim.ended + _AFTERMATH_MS
+        ]:
             return Verdict("concurrent", _calls(finished))
         return OUTSIDE
 

@@ -58,7 +58,8 @@ class Named(Record, frozen=True):
     """A note has said that this file changed, and the model has not looked at it since."""
 
     exists: bool
-    during_command: bool = False
+    # The kinds of author that it has been named under.
+    sources: tuple[int, ...]
     times: int = 1
 
 

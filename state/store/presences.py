@@ -42,6 +42,8 @@ class Presence(msgspec.Struct, frozen=True, omit_defaults=True):
     claims: tuple[Claim, ...] = ()
     # One of its commands has begun since the model's last request.
     has_begun: bool = False
+    # It works for whoever asked it, by a tool or by a command.
+    is_maintainer: bool = False
 
     @property
     def is_alive(self) -> bool:

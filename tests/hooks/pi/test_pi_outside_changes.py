@@ -92,6 +92,7 @@ def test_a_resume_says_what_changed_meanwhile(sandbox, repo, daemon_down):
     assert sandbox.pi(repo, "--session", session).next_notes()[1:] == [
         'HEAD moved:\n1 new commit: "Theirs"',
         "Changed since this conversation was last active: a, b",
+        "Uncommitted changes that are not yours are in: b",
     ]
 
 
