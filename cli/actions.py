@@ -35,3 +35,9 @@ def add_actions(parser: argparse.ArgumentParser, *actions: Action) -> dict[str, 
 def add_folder(parser: argparse.ArgumentParser) -> None:
     summary = "a repository, or a folder of checkouts (default: the current one)"
     parser.add_argument("folder", metavar="DIR", nargs="?", default=".", help=summary)
+
+
+def step_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a step's number. `pi-lookout timeline` lists them.")
+    return int(text)

@@ -1,0 +1,1 @@
+"""Reads the timeline, and puts files back: restore, undo and redo."""

@@ -1,0 +1,119 @@
+"""Plans a restore: whole versions, whatever has happened to the files since."""
+
+import os
+from functools import partial
+
+from ..base.errors import LookoutError
+from ..base.paths import is_within
+from ..store.baselines import read_files
+from ..store.ranges import WITHIN, within
+from ..store.records import Version
+from ..store.steps import ON_DISK, changes_of, decode_version, history_of
+from .access import Timeline
+from .plan import Plan, find_obstacles, plan_file
+from .versions import File, Versions, Wanted
+from .working_tree import read_in_tree
+
+_CHANGES = "FROM changes JOIN steps ON id = step"
+
+
+def plan_restore(timeline: Timeline, names: list[str], before: int | None = None) -> Plan:
+    paths = timeline.locate(names)
+    if before is None and not paths:
+        before = _latest_loss(timeline)
+    if before is None:
+        plan = Plan("restore", "the version before the last change")
+        wanted = [item for path in paths for item in _before_last_change(timeline, path)]
+    else:
+        step = timeline.step(before)
+        timeline.bring_up_to_date([step.root])
+        plan = Plan("restore", f"what was lost in step {before}" if step.kind == "loss" else f"to before step {before}")
+        wanted = [Wanted(step.root, change.path, change.before) for change in changes_of(timeline.store, before)]
+        if paths:
+            wanted = [item for path in paths for item in _before_step(timeline, path, before, wanted)]
+    versions = Versions(timeline.store, wanted)
+
+    def read(item: Wanted, _: File) -> File:
+        return versions.read(*item)
+
+    for item in sorted({item.path: item for item in wanted}.values(), key=lambda item: item.path):
+        plan_file(timeline, plan, item.root, item.path, partial(read, item))
+    return find_obstacles(timeline, plan)
+
+
+def _latest_loss(timeline: Timeline) -> int:
+    roots = timeline.roots_here()
+    timeline.bring_up_to_date(roots)
+    query = "SELECT max(id) FROM steps WHERE root = ? AND kind = 'loss'"
+    if latest := max((timeline.store.number(query, os.fsencode(root)) for root in roots), default=0):
+        return latest
+    remedy = "Name a file, or a step with --before. `pi-lookout timeline` lists the steps."
+    raise LookoutError("No loss is recorded here.", remedy, "no loss")
+
+
+def _no_version(timeline: Timeline, path: str, which: str) -> LookoutError:
+    remedy = "`pi-lookout timeline list PATH` shows a file's steps. Committed versions are git's to restore."
+    return LookoutError(f"The timeline has no {which} of {timeline.shown(path)}.", remedy, "no version")
+
+
+def _before_step(timeline: Timeline, path: str, number: int, of_step: list[Wanted]) -> list[Wanted]:
+    """A folder stands for the step's files in it. A file need not be one of the step's."""
+    if named := [item for item in of_step if is_within(item.path, path)]:
+        return named
+    where = f"{_CHANGES} WHERE path = ? AND kind IN {ON_DISK}"
+    next_change = f"SELECT root, before {where} AND step > ? ORDER BY step LIMIT 1"
+    last_change = f"SELECT root, after {where} AND step < ? ORDER BY step DESC LIMIT 1"
+    for query in (next_change, last_change):
+        if row := timeline.store.sql.execute(query, (os.fsencode(path), number)).fetchone():
+            if (version := decode_version(row[1])).exists:
+                return [Wanted(os.fsdecode(row[0]), path, version)]
+            break
+    raise _no_version(timeline, path, f"version from before step {number}")
+
+
+def _before_last_change(timeline: Timeline, path: str) -> list[Wanted]:
+    """Never a deletion: a file that has only been created has no earlier version."""
+    wanted = _changed_unseen(timeline, path) or _of_last_change(timeline, path)
+    if not wanted:
+        raise _no_version(timeline, path, "earlier version")
+    return wanted
+
+
+def _changed_unseen(timeline: Timeline, path: str) -> list[Wanted]:
+    """The last recorded versions of files that have gone or changed with no step to show it."""
+    last: dict[str, Wanted] = {}
+    for (root,) in timeline.store.sql.execute("SELECT root FROM trees").fetchall():
+        root = os.fsdecode(root)
+        if is_within(path, root) or is_within(root, path):
+            standing = (Wanted(root, f"{root}/{name}", v) for name, v in read_files(timeline.store, root).items())
+            last |= {item.path: item for item in standing if is_within(item.path, path)}
+    for step, change in history_of(timeline.store, path, 1):
+        if step.kind == "restore" or path not in last:
+            last[path] = Wanted(step.root, path, change.after)
+    return [item for item in last.values() if item.version.exists and _has_left(item)]
+
+
+def _has_left(item: Wanted) -> bool:
+    now = read_in_tree(item.root, item.path).version
+    # Git may have converted a committed file, so its id says nothing of the bytes on disk.
+    return not now.exists or not (item.version.committed or now.same_as(item.version))
+
+
+def _of_last_change(timeline: Timeline, path: str) -> list[Wanted]:
+    """One command's changes may lie in several steps. What stood only in the index comes last."""
+    store = timeline.store
+    latest = store.number(f"SELECT max(step) {_CHANGES} WHERE {WITHIN} AND kind != 'staged'", *within(path))
+    latest = latest or store.number(f"SELECT max(step) FROM changes WHERE {WITHIN}", *within(path))
+    same_call = """
+        SELECT other.step FROM calls JOIN calls AS other USING (prompt, id) JOIN steps ON steps.id = other.step
+        WHERE calls.step = ? AND kind = 'change'
+    """
+    is_file = store.number("SELECT count(*) FROM changes WHERE step = ? AND path = ?", latest, os.fsencode(path))
+    steps = {latest} if is_file else {latest, *(step for (step,) in store.sql.execute(same_call, (latest,)))}
+    wanted: dict[str, Wanted] = {}
+    for step in sorted(steps):
+        query = f"SELECT root, path, before {_CHANGES} WHERE step = ? AND {WITHIN}"
+        for root, name, before in store.sql.execute(query, (step, *within(path))):
+            version: Version = decode_version(before)
+            wanted[name] = Wanted(os.fsdecode(root), os.fsdecode(name), version)
+    return [item for item in wanted.values() if item.version.exists]
