@@ -8,7 +8,7 @@ from .actions import add_commands
 
 COMMANDS = {
     "setup": "register with Pi and the service manager",
-    "uninstall": "remove the extension, the service, our git hooks and state",
+    "uninstall": "remove the extension, the service, our git hooks and state, but not kept work",
     "notes": "print the workspace notes as Pi would get them",
     "status": "show the repositories, reminders and animate files of a folder",
     "timeline": "list or show the recorded changes, or erase what is kept",

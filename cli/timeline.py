@@ -46,7 +46,7 @@ def _list(options: argparse.Namespace) -> int:
     import msgspec
 
     from ..state.timeline.lines import Line
-    from ..state.timeline.listing import list_steps, step_lines
+    from ..state.timeline.listing import list_steps, step_lines, why_empty
     from .timeline_access import print_lines, timeline_here
 
     as_json = "json" in options
@@ -58,10 +58,8 @@ def _list(options: argparse.Namespace) -> int:
         elif steps:
             print_lines(step_lines(timeline, steps))
             print_lines([Line("There are older steps. --limit 0 lists them all.", "muted")] if has_more else [])
-        elif not timeline.policy.is_on(timeline.cwd):
-            print("The timeline is turned off here, in the settings.")
         else:
-            print(f"No steps are recorded {f'for {capped_list(options.paths)}' if options.paths else 'here'}.")
+            print(why_empty(timeline, options.paths))
     return 0
 
 

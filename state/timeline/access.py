@@ -10,8 +10,8 @@ from ..base.paths import ancestors, is_within
 from ..base.text import safe_line
 from ..store.database import Store, is_damage, store_file
 from ..store.policy import Policy, load_policy
-from ..store.records import Step
 from ..store.ranges import WITHIN, within
+from ..store.records import Step
 from ..store.steps import select_steps
 
 _PATIENCE = 30.0
@@ -28,9 +28,13 @@ class Timeline:
         self._record = record
         self._recorded: set[str] = set()
 
-    def bring_up_to_date(self, roots: Iterable[str], again: bool = False) -> None:
+    def look_again(self) -> None:
+        """Files may have changed since the record was last brought up to date."""
+        self._recorded.clear()
+
+    def bring_up_to_date(self, roots: Iterable[str]) -> None:
         for root in roots:
-            if (again or root not in self._recorded) and os.path.isdir(root) and not os.path.islink(root):
+            if root not in self._recorded and os.path.isdir(root) and not os.path.islink(root):
                 self._recorded.add(root)
                 self._record(root)
 

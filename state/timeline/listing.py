@@ -89,31 +89,44 @@ def list_steps(timeline: Timeline, names: list[str], limit: int) -> tuple[list[L
     return [_listed(timeline, step, _named_changes(timeline, step, paths)) for step in steps], len(numbers) > len(steps)
 
 
-def _cause(step: ListedStep) -> str:
+def _cause(step: ListedStep, room: int) -> str:
     if step.kind in _KIND_TITLES:
         return _KIND_TITLES[step.kind]
     if not step.calls:
         return "outside any tool" if step.kind == "change" else step.kind
     call = step.calls[0]
     is_command = call.tool in ("command", "other")
-    tool = f"during {shortened(call.subject, 40) or 'a command'}" if is_command else call.tool
+    tool = f"during {shortened(call.subject, room) or 'a command'}" if is_command else call.tool
     others = f" (+{len(step.calls) - 1})" if step.calls[1:] else ""
     if step.kind == "change":
         return tool + others
     return f"LOSS {tool}{others}" if step.kind == "loss" else f"{step.kind} by the agent"
 
 
-def title(step: ListedStep) -> str:
+def title(step: ListedStep, room: int = 40) -> str:
+    """`room` is for the text of a command."""
     moment = time.localtime(step.time)
     when = time.strftime("%H:%M:%S" if moment[:3] == time.localtime()[:3] else "%b %d %H:%M", moment)
     state = " [undone]" if step.files and all(file.undone for file in step.files) else ""
-    return f"{step.id}  {when}  {_cause(step)}{state}"
+    return f"{step.id}  {when}  {_cause(step, room)}{state}"
 
 
 def file_names(timeline: Timeline, step: ListedStep, cap: int = 4) -> str:
     signs = {"created": "+", "deleted": "-", "modified": ""}
     names = [signs[file.change] + timeline.shown(file.path) for file in step.files[:cap]]
     return capped_list(names, len(step.files), cap)
+
+
+def label(timeline: Timeline, step: ListedStep, width: int) -> str:
+    """One line, for a picker."""
+    text = f"{title(step, 24)}: {file_names(timeline, step)}"
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def why_empty(timeline: Timeline, names: list[str]) -> str:
+    if not timeline.policy.is_on(timeline.cwd):
+        return "The timeline is turned off here, in the settings."
+    return f"No steps are recorded {f'for {capped_list(names)}' if names else 'here'}."
 
 
 def step_lines(timeline: Timeline, steps: list[ListedStep]) -> list[Line]:

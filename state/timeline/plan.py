@@ -64,6 +64,11 @@ class Plan:
     def is_blocked(self) -> bool:
         return bool(self.conflicts or self.obstacles)
 
+    def spare(self, paths: set[str]) -> None:
+        spared = [item for item in self.replacements if item.path in paths]
+        self.left_alone += [Skipped(item.path, item.reverses, "as you chose") for item in spared]
+        self.replacements = [item for item in self.replacements if item.path not in paths]
+
 
 def _umask() -> int:
     mask = os.umask(0o077)
@@ -86,7 +91,7 @@ def _current(timeline: Timeline, root: str, path: str) -> tuple[File, Version]:
     """Raises NotKept unless the store or git can give it back later."""
     version, data, _ = read_in_tree(root, path)
     if not version.exists or (data is not None and timeline.policy.keeps(root, path)):
-        return File(data, version.mode), version
+        return File(data, version.mode, signature=version.signature), version
     if blob := committed_blob(root, path):
         version, data, _ = read_in_tree(root, path, sys.maxsize)
         return File(data, version.mode), msgspec.structs.replace(version, content=blob, committed=True)

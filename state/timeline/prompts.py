@@ -15,7 +15,8 @@ from .access import Timeline
 _IS_WORK = "kind IN ('change', 'restore') AND prompt != ''"
 _NOT_UNDONE = "NOT EXISTS (SELECT 1 FROM undone WHERE undone.step = changes.step AND undone.path = changes.path)"
 _NOT_PASSED = """NOT EXISTS (
-    SELECT 1 FROM passed WHERE passed.step = changes.step AND passed.path = changes.path AND passed.prompt = calls.prompt
+    SELECT 1 FROM passed WHERE passed.step = changes.step AND passed.path = changes.path
+    AND passed.prompt = calls.prompt
 )"""
 _HAS_OPEN_CHANGE = f"EXISTS (SELECT 1 FROM changes WHERE changes.step = calls.step AND {_NOT_UNDONE} AND {_NOT_PASSED})"
 _CALLS = "calls CROSS JOIN steps ON steps.id = calls.step"

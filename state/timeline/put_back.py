@@ -162,7 +162,8 @@ def carry_out(timeline: Timeline, plan: Plan) -> list[int]:
             _mark_the_rest(timeline, plan, numbers[0] if numbers else 0)
     if numbers:
         try:
-            timeline.bring_up_to_date({item.root for item in plan.replacements}, again=True)
+            timeline.look_again()
+            timeline.bring_up_to_date({item.root for item in plan.replacements})
         finally:
             _withdraw_claim(timeline)
     return numbers

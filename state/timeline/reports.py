@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from ..base.text import counted, safe_line
+from ..base.text import safe_line
 from .access import Timeline
 from .lines import Line, Style, file_diff
 from .plan import Plan, Replacement, Skipped

@@ -88,9 +88,8 @@ def _changed_unseen(timeline: Timeline, path: str) -> list[Wanted]:
             standing = (Wanted(root, f"{root}/{name}", v) for name, v in read_files(timeline.store, root).items())
             last |= {item.path: item for item in standing if is_within(item.path, path)}
     for step, change in history_of(timeline.store, path, 1):
-        if step.kind == "restore" or path not in last:
-            last[path] = Wanted(step.root, path, change.after)
-    return [item for item in last.values() if item.version.exists and _has_left(item)]
+        last.setdefault(path, Wanted(step.root, path, change.after))
+    return [item for item in last.values() if item.version.exists and not item.version.is_unread and _has_left(item)]
 
 
 def _has_left(item: Wanted) -> bool:

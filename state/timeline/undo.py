@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,7 +9,7 @@ from ..base.errors import LookoutError
 from ..base.paths import is_within
 from ..base.text import capped_list, counted, safe_line
 from ..store.baselines import read_mark
-from ..store.records import FileChange, Step, Version
+from ..store.records import FileChange, Version
 from ..store.steps import changes_of, select_steps
 from .access import Timeline, is_named
 from .commits import History
@@ -96,8 +95,10 @@ def _subject(work: list[Work], prompts: list[str]) -> str:
     return f"the prompt {quoted(calls[0].prompt_text)}" if calls and calls[0].prompt_text else "one prompt"
 
 
-def _head_remarks(timeline: Timeline, steps: list[Step], histories: dict[str, History]) -> list[str]:
+def _head_remarks(timeline: Timeline, work: list[Work], histories: dict[str, History]) -> list[str]:
     remarks = []
+    # The step of an ignored file does not say where HEAD was.
+    steps = [step for step, changes in work if not changes[0].before.ignored]
     for root, first in {step.root: step for step in reversed(steps)}.items():
         mark = read_mark(timeline.store, root)
         if not mark or not mark.head or mark.head == first.old_head:
@@ -114,8 +115,8 @@ def _head_remarks(timeline: Timeline, steps: list[Step], histories: dict[str, Hi
     return remarks
 
 
-def plan_undo_of(timeline: Timeline, prompts: list[str], paths: list[str], spared: Collection[str] = ()) -> Plan:
-    """Of only `paths`, if there are any. The files in `spared` stay."""
+def plan_undo_of(timeline: Timeline, prompts: list[str], paths: list[str]) -> Plan:
+    """Of only `paths`, if there are any."""
     timeline.bring_up_to_date({step.root for step in steps_of(timeline.store, prompts)})
     work, histories = work_of(timeline.store, prompts), {}
     plan = Plan("undo", _subject(work, prompts), prompts)
@@ -125,11 +126,9 @@ def plan_undo_of(timeline: Timeline, prompts: list[str], paths: list[str], spare
         if trail.is_shared and trail.path not in paths:
             reason = "another agent's command ran at the same time; name it to undo it"
             plan.left_alone.append(Skipped(trail.path, trail.steps, reason))
-        elif trail.path in spared:
-            plan.left_alone.append(Skipped(trail.path, trail.steps, "as you chose"))
         else:
             undone.append(trail)
-    plan.remarks = _head_remarks(timeline, [step for step, _ in work], histories)
+    plan.remarks = _head_remarks(timeline, work, histories)
     if swapped := sum(not trail.changes for trail in trails):
         plan.remarks.append(f"Not undone: {counted(swapped, 'file')} that git only swapped as HEAD moved.")
     if untouched := [path for path in paths if not any(is_within(trail.path, path) for trail in trails)]:

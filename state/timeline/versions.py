@@ -22,6 +22,8 @@ class File(NamedTuple):
     mode: int = 0
     # Git knows only whether a file is executable.
     has_gits_mode: bool = False
+    # Of the file that is on disk.
+    signature: str = ""
 
     @property
     def is_link(self) -> bool:
@@ -29,6 +31,8 @@ class File(NamedTuple):
 
     def is_version(self, version: Version) -> bool:
         """In content. False for a committed version, which git may have converted."""
+        if version.is_unread:
+            return version.ignored and version.signature == self.signature
         return self.data is not None and not version.committed and content_id(self.data) == version.content
 
     def same_content(self, other: "File") -> bool:

@@ -1,0 +1,61 @@
+// Shows what `pi-lookout timeline --from-pi` asks and says. cli/timeline_front.py is the other end.
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { runEngine } from "./engine.ts";
+import type { Lookout } from "./lookout.ts";
+import { promptId } from "./session-view.ts";
+import { type Line, paint, type Review, reviewInTerminal } from "./timeline-review.ts";
+
+type Question = { type: "pick"; title: string; choices: string[] } | ({ type: "review"; is_offer: boolean } & Review);
+type TimelineEvent = Question | { type: "say"; lines: Line[]; level: "info" | "warning" };
+
+// An RPC client that shows no dialogs asked for a fork, and must get it.
+const OFFER_TIMEOUT = 30_000;
+
+function plain(lines: Line[]): string {
+  return lines.map(([text]) => text).join("\n");
+}
+
+function say(ctx: ExtensionContext, lines: Line[], level: "info" | "warning" | "error"): void {
+  if (!ctx.hasUI) process.stderr.write(`${plain(lines)}\n`);
+  else if (ctx.mode !== "tui" || level !== "info") ctx.ui.notify(plain(lines), level);
+  else ctx.ui.notify(lines.map((line) => paint(ctx.ui.theme, line)).join("\n"), level);
+}
+
+async function ask(ctx: ExtensionContext, question: Question): Promise<string | undefined> {
+  const { choices } = question;
+  if (question.type === "pick") return ctx.ui.select(question.title, choices);
+  if (ctx.mode === "tui") return reviewInTerminal(ctx, question);
+  const text = plain(question.lines);
+  if (question.is_offer) return ctx.ui.select(text, choices, { timeout: OFFER_TIMEOUT });
+  if (choices.length > 2) return ctx.ui.select(text, choices);
+  return (await ctx.ui.confirm(choices[0], text)) ? choices[0] : undefined;
+}
+
+async function converse(lookout: Lookout, ctx: ExtensionContext, request: object): Promise<void> {
+  const exit = await runEngine<TimelineEvent>(lookout, ctx, {
+    args: ["timeline", "--from-pi"],
+    request: { session: ctx.sessionManager.getSessionId(), ...request },
+    onEvent: (event, answer) => {
+      if (event.type === "say") say(ctx, event.lines, event.level);
+      else ask(ctx, event).then(answer, () => answer(null));
+    },
+  });
+  if (exit.status !== 0) say(ctx, [[exit.problem, "plain"]], "warning");
+}
+
+function promptsUpTo(ctx: ExtensionContext, leaf: string | null): string[] {
+  const entries = leaf ? ctx.sessionManager.getBranch(leaf) : [];
+  return entries.filter((entry) => entry.type === "message" && entry.message.role === "user").map(promptId);
+}
+
+export function runTimeline(lookout: Lookout, ctx: ExtensionContext, action: string, text: string): Promise<void> {
+  const branch = promptsUpTo(ctx, ctx.sessionManager.getLeafId());
+  return converse(lookout, ctx, { action, text, branch, is_idle: ctx.isIdle() });
+}
+
+export async function offerFiles(lookout: Lookout, ctx: ExtensionContext, from: string | null, to: string | null) {
+  const [before, after] = [promptsUpTo(ctx, from), promptsUpTo(ctx, to)];
+  const left = before.filter((prompt) => !after.includes(prompt));
+  const entered = after.filter((prompt) => !before.includes(prompt));
+  if (left.length || entered.length) await converse(lookout, ctx, { action: "move", left, entered });
+}
