@@ -1,7 +1,9 @@
 """Random file and git operations by many clients, while the daemon is killed, frozen and restarted.
 
 A restart hides a leak, so the last two fifths of the operations are left to one daemon, which is measured after each.
-Exits 1 on a wrong answer, a lost reminder, a torn state file, a git command that met a lock, or growth. Linux only.
+Then come the timeline's operations (support/timeline_trial.py), in one repository after another.
+Exits 1 on a lost version, a wrong undo, a wrong answer, a lost reminder, a torn state file,
+a git command that met a lock, or growth. Linux only.
 """
 
 import argparse
@@ -13,20 +15,25 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 from support.daemon import comparable, descriptor_count, git_summary, process_figure, read_state
 from support.fallback_client import FallbackClient
 from support.operations import Operations
 from support.sandbox import Sandbox
+from support.timeline_trial import Trial
 
 REMINDER = "Check the due file."
 BREACHES = ("wrong answers", "lost reminders", "torn state files", "failed git commands", "daemon errors", "growth")
 # What comes and goes in a steady daemon: the allocator's pools, the pipes of 16 running check-ignores, longer states.
 SLACK = {"memory KB": 4096, "descriptors": 32, "runtime KB": 64}
-# The log fills three files of 1 MB.
-STORE_KB, LOG_KB = 20_000, 3000
+# The store is held to its setting, and the log fills three files of 1 MB.
+STORE_KB, LOG_KB = 8000, 3000
+# The timeline's operations in one repository. Every version is checked at the end of each.
+TRIAL_LENGTH = 500
 
 
 def kilobytes(folder):
@@ -44,10 +51,10 @@ class Soak:
         self.deadline = time.monotonic() + options.seconds
         self.counts = Counter(dict.fromkeys(BREACHES, 0))
         self._counting = threading.Lock()
-        sandbox.settings(f"[timeline]\nmax_megabytes = {STORE_KB // 1000}\n")
         rules = sandbox.root / "rules.json"
         rules.write_text(json.dumps([{"glob": "due-*.txt", "reminder": REMINDER}]))
         sandbox.pi_settings(**{"pi-file-change-reminder": {"rulesFile": str(rules)}})
+        sandbox.settings(f"[timeline]\nmax_megabytes = {STORE_KB // 1000}\n")
         self.random = random.Random(options.seed)
         files = {"f": "one\n", "a/g.txt": "two\n", "a/b/f": "same\n" * 30}
         repos = [sandbox.repo(f"repo-{number}", files) for number in range(options.repos)]
@@ -62,9 +69,9 @@ class Soak:
             print(f"{name}: {breach}", file=sys.stderr)
 
     def turn(self, client, operations, phase, **fields):
-        """Returns the notes, or None if git itself cannot answer for the repository."""
+        """Returns the model's message, or None if git itself cannot answer for the repository."""
         repo = operations.repo
-        reply = client.turn(repo, phase, **fields)
+        reply = client.turn(repo, phase, inline=True, **fields)
         self.count(f"answers, {reply['source']}")
         ours = comparable(reply["state"]["repos"][0])
         try:
@@ -73,7 +80,7 @@ class Soak:
             expected = None
         if (None if "error" in ours else ours) != expected:
             self.count("wrong answers", f"{repo}: {ours}, but git says {expected}, after {operations.log[-5:]!a}")
-        return expected and [reply.get("message", "")]
+        return expected and reply.get("message", "")
 
     def step(self, client, operations):
         for _ in range(operations.random.choice([1, 1, 2, 5])):
@@ -87,14 +94,14 @@ class Soak:
 
     def expect_reminder(self, client, operations):
         """Only the baseline behind the cursor can show this change: no tool names the file."""
-        command = {"kind": "command", "id": str(time.time_ns()), "command": "make", "started": time.time() * 1000}
-        self.turn(client, operations, "before_tools", starting=command)
+        command = {"kind": "command", "id": f"call-{time.time_ns()}", "command": "make", "started": time.time() * 1000}
+        client.turn(operations.repo, "before_tools", starting=command)
         file = operations.repo.write(f"due-{time.time_ns()}.txt")
         command["ended"] = time.time() * 1000
         # A compaction arms the rule again.
         notes = self.turn(client, operations, "after_tools", tools=[command], compacted=True)
         self.count("reminders")
-        if not any(REMINDER in note and file.name in note for note in notes or ()):
+        if not (notes and REMINDER in notes and file.name in notes):
             self.count("lost reminders", f"{file}: {notes!a}")
         file.unlink()
 
@@ -189,16 +196,40 @@ def beside(duty):
         running.result()
 
 
+def soak_timeline(sandbox, options):
+    """Our code runs in this process here, so it takes the scratch user's environment."""
+    counts, operations = Counter({"timeline breaches": 0}), options.timeline_operations
+    with mock.patch.dict(os.environ, sandbox.env, clear=True):
+        for done in range(0, operations, TRIAL_LENGTH):
+            seed = options.seed + done // TRIAL_LENGTH
+            trial = Trial(sandbox, f"trial-{seed}", random.Random(seed), options.kill_every)
+            try:
+                trial.run(min(TRIAL_LENGTH, operations - done))
+            except AssertionError:
+                print(f"The trial with --seed={seed} failed.\n{traceback.format_exc()}", file=sys.stderr)
+                counts["timeline breaches"] += 1
+            counts.update(trial.counts)
+    if "Traceback" in (logged := sandbox.daemon_log()):
+        print(logged, file=sys.stderr)
+        counts["timeline breaches"] += 1
+    for name, count in sorted(counts.items()):
+        print(f"{name:<22}{count:>8}")
+    return int(counts["timeline breaches"] > 0)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     defaults = {"operations": 10_000, "repos": 20, "clients": 10, "faults": 18, "seconds": 1200, "seed": 0}
+    defaults |= {"timeline-operations": 100_000, "kill-every": 1000}
     for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default}")
-    options, sandbox, started = parser.parse_args(), Sandbox(), time.monotonic()
-    try:
-        status = Soak(sandbox, options).run()
-    finally:
-        sandbox.close()
+    options, started, status = parser.parse_args(), time.monotonic(), 0
+    if options.operations:
+        with contextlib.closing(Sandbox()) as sandbox:
+            status |= Soak(sandbox, options).run()
+    if options.timeline_operations:
+        with contextlib.closing(Sandbox()) as sandbox:
+            status |= soak_timeline(sandbox, options)
     print(f"{'Failed' if status else 'Passed'} in {time.monotonic() - started:.0f} s.")
     return status
 

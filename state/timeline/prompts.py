@@ -1,7 +1,9 @@
 """Finds the prompt that `undo` means, and the changes that prompts' tools made."""
 
+import contextlib
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from heapq import merge
 from typing import NamedTuple
 
@@ -32,59 +34,69 @@ class _Found(NamedTuple):
     prompt: str
 
 
-def _latest_open(store: Store, column: str, value: str) -> _Found | None:
-    query = f"SELECT step, prompt FROM {_CALLS} WHERE {column} = ? AND {_IS_WORK} AND {_HAS_OPEN_CHANGE}"
-    row = store.sql.execute(f"{query} ORDER BY step DESC LIMIT 1", (value,)).fetchone()
-    return _Found(*row) if row else None
+class Search:
+    """For the last prompt with changes that still stand, in some paths or in any."""
 
+    def __init__(self, timeline: Timeline, paths: list[str], inherited: list[str]) -> None:
+        """`inherited` are prompts that count as the caller's, as after a fork."""
+        self._timeline = timeline
+        self._store = timeline.store
+        self._paths = paths
+        self._inherited = inherited
+        self._given: list[str] = []
 
-def _sessions_here(timeline: Timeline) -> Iterator[str]:
-    """The one that worked here last comes first."""
-    query = f"""
-        SELECT steps.id, session FROM steps INDEXED BY steps_of_tools CROSS JOIN calls ON calls.step = steps.id
-        WHERE root = ? AND author != 'outside' AND {_IS_WORK} ORDER BY steps.id DESC
-    """
-    cursors = [timeline.store.sql.execute(query, (os.fsencode(root),)) for root in timeline.roots_here()]
-    try:
-        seen = set()
-        for _, session in merge(*cursors, reverse=True):
-            if session not in seen:
-                seen.add(session)
-                yield session
-    finally:
+    def __iter__(self) -> Iterator[str]:
+        """Newest first."""
+        while latest := max(filter(None, self._candidates()), default=None):
+            self._given.append(latest.prompt)
+            yield latest.prompt
+
+    def _candidates(self) -> list[_Found | None]:
+        if self._paths:
+            return [self._latest_of_path(path) for path in self._paths]
+        if session := self._timeline.session:
+            return [self._latest("session", session), *(self._latest("prompt", one) for one in self._inherited)]
+        # Stays with a conversation until it has nothing left.
+        with contextlib.closing(self._sessions_here()) as sessions:
+            return [next(filter(None, (self._latest("session", session) for session in sessions)), None)]
+
+    def _latest(self, column: str, value: str) -> _Found | None:
+        query = f"""
+            SELECT step, prompt FROM {_CALLS} WHERE {column} = ? AND {_IS_WORK} AND {_HAS_OPEN_CHANGE}
+            AND prompt NOT IN (SELECT value FROM json_each(?)) ORDER BY step DESC LIMIT 1
+        """
+        row = self._store.sql.execute(query, (value, json.dumps(self._given))).fetchone()
+        return _Found(*row) if row else None
+
+    def _sessions_here(self) -> Generator[str, None, None]:
+        """The one that worked here last comes first."""
+        query = f"""
+            SELECT steps.id, session FROM steps INDEXED BY steps_of_tools CROSS JOIN calls ON calls.step = steps.id
+            WHERE root = ? AND author != 'outside' AND {_IS_WORK} ORDER BY steps.id DESC
+        """
         # An open cursor would hold this connection to the store as it was.
-        for cursor in cursors:
-            cursor.close()
+        with contextlib.ExitStack() as stack:
+            cursors = [
+                stack.enter_context(contextlib.closing(self._store.sql.execute(query, (os.fsencode(root),))))
+                for root in self._timeline.roots_here()
+            ]
+            seen = set()
+            for _, session in merge(*cursors, reverse=True):
+                if session not in seen:
+                    seen.add(session)
+                    yield session
 
-
-def _latest_here(timeline: Timeline) -> _Found | None:
-    """Stays with a conversation until it has nothing left."""
-    found = (_latest_open(timeline.store, "session", session) for session in _sessions_here(timeline))
-    return next(filter(None, found), None)
-
-
-def _latest_of_path(timeline: Timeline, path: str, inherited: list[str]) -> _Found | None:
-    query = f"""
-        SELECT changes.step, prompt, session FROM changes CROSS JOIN calls ON calls.step = changes.step
-        CROSS JOIN steps ON steps.id = changes.step WHERE {WITHIN} AND {_IS_WORK} AND {_NOT_UNDONE}
-    """
-    rows = timeline.store.sql.execute(query, within(path)).fetchall()
-    own = [row for row in rows if timeline.session in ("", row[2]) or row[1] in inherited]
-    return _Found(*max(own)[:2]) if own else None
-
-
-def latest_prompt(timeline: Timeline, paths: list[str], inherited: list[str]) -> str | None:
-    """The last with changes that still stand. `inherited` are prompts that count as the caller's, as after a fork."""
-    store = timeline.store
-    if paths:
-        found = [_latest_of_path(timeline, path, inherited) for path in paths]
-    elif timeline.session:
-        found = [_latest_open(store, "session", timeline.session)]
-        found += [_latest_open(store, "prompt", prompt) for prompt in inherited]
-    else:
-        found = [_latest_here(timeline)]
-    latest = max(filter(None, found), default=None)
-    return latest.prompt if latest else None
+    def _latest_of_path(self, path: str) -> _Found | None:
+        query = f"""
+            SELECT changes.step, prompt, session FROM changes CROSS JOIN calls ON calls.step = changes.step
+            CROSS JOIN steps ON steps.id = changes.step WHERE {WITHIN} AND {_IS_WORK} AND {_NOT_UNDONE}
+        """
+        found = [
+            _Found(step, prompt)
+            for step, prompt, session in self._store.sql.execute(query, within(path))
+            if prompt not in self._given and (self._timeline.session in ("", session) or prompt in self._inherited)
+        ]
+        return max(found, default=None)
 
 
 def steps_of(store: Store, prompts: list[str]) -> list[Step]:

@@ -16,7 +16,7 @@ from .commits import History
 from .lines import quoted
 from .merge import apply_change
 from .plan import Plan, Skipped, find_obstacles, plan_file
-from .prompts import Work, calls_of, latest_prompt, steps_of, work_of
+from .prompts import Search, Work, calls_of, steps_of, work_of
 from .versions import File, Versions, Wanted
 
 
@@ -37,6 +37,10 @@ class _Trail:
         if self.changes and _follows(self.changes[-1].after, change.before):
             change = FileChange(self.path, self.changes.pop().before, change.after)
         self.changes.append(change)
+
+    @property
+    def leads_nowhere(self) -> bool:
+        return all(_follows(change.before, change.after) for change in self.changes)
 
 
 def _follows(earlier: Version, later: Version) -> bool:
@@ -78,7 +82,7 @@ def _plan_trails(timeline: Timeline, plan: Plan, trails: list[_Trail], backwards
         return current
 
     for trail in trails:
-        if all(_follows(change.before, change.after) for change in trail.changes):
+        if trail.leads_nowhere:
             plan.settled.append(Skipped(trail.path, trail.steps))
         elif item := plan_file(timeline, plan, trail.root, trail.path, partial(replay, trail), trail.steps):
             item.is_merged, item.is_uncertain = trail.path in merged, trail.is_uncertain and plan.kind == "undo"
@@ -136,11 +140,22 @@ def plan_undo_of(timeline: Timeline, prompts: list[str], paths: list[str]) -> Pl
     return _plan_trails(timeline, plan, undone, backwards=True)
 
 
+def _cancels_out(timeline: Timeline, prompt: str, paths: list[str]) -> bool:
+    """Such as a test run's temporary files, which are recorded only if a quiet moment falls among them."""
+    trails: dict[str, _Trail] = {}
+    for step, changes in work_of(timeline.store, [prompt]):
+        for change in changes:
+            if not paths or is_named(change.path, paths):
+                trails.setdefault(change.path, _Trail(step.root, change.path)).add(change)
+    return all(trail.leads_nowhere for trail in trails.values())
+
+
 def plan_undo(timeline: Timeline, names: list[str], inherited: list[str] | None = None) -> Plan:
     paths = timeline.locate(names)
     timeline.bring_up_to_date(timeline.roots_here())
-    if prompt := latest_prompt(timeline, paths, inherited or []):
-        return plan_undo_of(timeline, [prompt], paths)
+    for prompt in Search(timeline, paths, inherited or []):
+        if not _cancels_out(timeline, prompt, paths):
+            return plan_undo_of(timeline, [prompt], paths)
     whose = "this conversation's tools" if timeline.session else "an agent's tools"
     where = f"in {safe_line(', '.join(names))}" if names else "" if timeline.session else "here"
     cause = f"Nothing to undo: no change by {whose} is left {where}".strip() + "."
