@@ -80,6 +80,8 @@ class Dialogue:
         only_edits = [f"Only the {certain} that it edited"] if certain and uncertain else []
         nothing = "Keep the files" if self._request.action == "move" else "Cancel"
         lines, diff = reports.preview(self._timeline, plan), reports.preview_diff(self._timeline, plan)
+        if self._request.action == "move":
+            lines.insert(0, Line("Should the files follow the conversation?", "heading"))
         choice = self._review(lines, diff, [everything, *only_edits, nothing])
         return None if choice == nothing else set() if choice == everything else uncertain
 

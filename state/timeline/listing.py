@@ -133,9 +133,10 @@ def step_lines(timeline: Timeline, steps: list[ListedStep]) -> list[Line]:
     """A prompt's text stands above its steps."""
     lines, prompt = [], ""
     for step in steps:
-        if step.calls and step.calls[0].prompt != prompt and step.calls[0].prompt_text:
-            prompt = step.calls[0].prompt
-            lines.append(Line(f"Prompt {quoted(step.calls[0].prompt_text, 68)}", "heading"))
+        call = step.calls[0] if step.calls else None
+        if prompt != (prompt := call.prompt if call else ""):
+            heading = f"Prompt {quoted(call.prompt_text, 68)}".strip() if call else "No prompt"
+            lines.append(Line(heading, "heading"))
         lines.append(Line(title(step), "warning" if step.kind == "loss" else "plain"))
         lines.append(Line(f"{' ' * len(str(step.id))}  {file_names(timeline, step)}", "muted"))
     return lines

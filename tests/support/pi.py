@@ -14,6 +14,7 @@ class Pi:
         self.model = model
         self.events = []
         self.confirm = True  # The person's answer to any confirmation dialog.
+        self.choose = lambda options: None  # Picks from a list. None is Esc.
         self._changed = threading.Condition()
         self._ids = itertools.count()
         self._ended = False
@@ -33,6 +34,10 @@ class Pi:
             event = json.loads(line)
             if event.get("method") == "confirm":
                 self.send(type="extension_ui_response", id=event["id"], confirmed=self.confirm)
+            elif event.get("method") == "select":
+                choice = self.choose(event["options"])
+                answer = {"cancelled": True} if choice is None else {"value": choice}
+                self.send(type="extension_ui_response", id=event["id"], **answer)
             with self._changed:
                 self.events.append(event)
                 self._changed.notify_all()

@@ -5,6 +5,7 @@ import type { Installation, Lookout } from "./lookout.ts";
 import { registerMateria } from "./materia.ts";
 import { registerNotes } from "./notes.ts";
 import { withLateRegistration } from "./replaced.ts";
+import { registerTimeline } from "./timeline.ts";
 import { toolCalled, toolFinished } from "./tool-watch.ts";
 
 export default function piLookout(pi: ExtensionAPI, installation: Installation): void {
@@ -34,6 +35,7 @@ export default function piLookout(pi: ExtensionAPI, installation: Installation):
   const late = withLateRegistration(pi);
   registerFileTalk(late, lookout);
   registerMateria(late, lookout);
+  registerTimeline(pi, lookout);
 
   // A handler that throws would block the tool.
   pi.on("tool_call", async (event, ctx) => {

@@ -5,8 +5,13 @@ import type { Lookout } from "./lookout.ts";
 import { promptId } from "./session-view.ts";
 import { type Line, paint, type Review, reviewInTerminal } from "./timeline-review.ts";
 
+type Command = "timeline" | "undo" | "redo";
+type Level = "info" | "warning";
+type Request =
+  | { action: Command; text: string; branch: string[]; is_idle: boolean }
+  | { action: "move"; left: string[]; entered: string[] };
 type Question = { type: "pick"; title: string; choices: string[] } | ({ type: "review"; is_offer: boolean } & Review);
-type TimelineEvent = Question | { type: "say"; lines: Line[]; level: "info" | "warning" };
+type TimelineEvent = Question | { type: "say"; lines: Line[]; level: Level };
 
 // An RPC client that shows no dialogs asked for a fork, and must get it.
 const OFFER_TIMEOUT = 30_000;
@@ -15,7 +20,7 @@ function plain(lines: Line[]): string {
   return lines.map(([text]) => text).join("\n");
 }
 
-function say(ctx: ExtensionContext, lines: Line[], level: "info" | "warning" | "error"): void {
+function say(ctx: ExtensionContext, lines: Line[], level: Level): void {
   if (!ctx.hasUI) process.stderr.write(`${plain(lines)}\n`);
   else if (ctx.mode !== "tui" || level !== "info") ctx.ui.notify(plain(lines), level);
   else ctx.ui.notify(lines.map((line) => paint(ctx.ui.theme, line)).join("\n"), level);
@@ -31,16 +36,22 @@ async function ask(ctx: ExtensionContext, question: Question): Promise<string | 
   return (await ctx.ui.confirm(choices[0], text)) ? choices[0] : undefined;
 }
 
-async function converse(lookout: Lookout, ctx: ExtensionContext, request: object): Promise<void> {
+async function converse(lookout: Lookout, ctx: ExtensionContext, request: Request): Promise<void> {
+  // The terminal is drawn afresh after a move, so a notification would be gone before it is read.
+  const mustWait = request.action === "move" && ctx.mode === "tui";
+  const warnings: Line[] = [];
+  const tell = (lines: Line[], level: Level) =>
+    mustWait && level === "warning" ? warnings.push(...lines) : say(ctx, lines, level);
   const exit = await runEngine<TimelineEvent>(lookout, ctx, {
     args: ["timeline", "--from-pi"],
     request: { session: ctx.sessionManager.getSessionId(), ...request },
     onEvent: (event, answer) => {
-      if (event.type === "say") say(ctx, event.lines, event.level);
+      if (event.type === "say") tell(event.lines, event.level);
       else ask(ctx, event).then(answer, () => answer(null));
     },
   });
-  if (exit.status !== 0) say(ctx, [[exit.problem, "plain"]], "warning");
+  if (exit.status !== 0) tell([[exit.problem, "plain"]], "warning");
+  if (warnings.length) await reviewInTerminal(ctx, { lines: warnings, diff: [], choices: ["OK"] });
 }
 
 function promptsUpTo(ctx: ExtensionContext, leaf: string | null): string[] {
@@ -48,7 +59,7 @@ function promptsUpTo(ctx: ExtensionContext, leaf: string | null): string[] {
   return entries.filter((entry) => entry.type === "message" && entry.message.role === "user").map(promptId);
 }
 
-export function runTimeline(lookout: Lookout, ctx: ExtensionContext, action: string, text: string): Promise<void> {
+export function runTimeline(lookout: Lookout, ctx: ExtensionContext, action: Command, text: string): Promise<void> {
   const branch = promptsUpTo(ctx, ctx.sessionManager.getLeafId());
   return converse(lookout, ctx, { action, text, branch, is_idle: ctx.isIdle() });
 }
