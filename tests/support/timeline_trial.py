@@ -203,7 +203,21 @@ class Trial:
         outcome = self._put_back(make_plan, session)
         assert (outcome, self._disk()) == (expected, after), (outcome, expected, changes, before, after, self._disk())
         self.counts[f"{kind}, {expected.split()[0]}"] += 1
+        if outcome == "blocked":
+            self._resolve_conflicts(changes)
         return [Change(n, before[n], after[n]) for n in NAMES if before[n] != after[n]] if outcome == "done" else None
+
+    def _resolve_conflicts(self, changes):
+        """By hand, or the same conflict would block every later try."""
+        for name, runs in runs_of(changes).items():
+            try:
+                taken_back(self._read(name), runs)
+            except Conflict:
+                if file := runs[0][0]:
+                    self.repo.write(name, file.text).chmod(0o755 if file.is_executable else 0o644)
+                else:
+                    (self.repo / name).unlink()
+                self.log.append(f"  {name} is resolved to {file}")
 
     def my_edit(self, _):
         self._change_a_file()
