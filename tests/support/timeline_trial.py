@@ -9,6 +9,7 @@ import itertools
 import os
 import shutil
 import signal
+import socket
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -22,7 +23,7 @@ from pi_lookout.state.timeline.restore import plan_restore
 from pi_lookout.state.timeline.undo import plan_redo, plan_undo
 
 from .daemon import Connection
-from .sandbox import has_ended, wait_until
+from .sandbox import wait_until
 from .timeline import Agent
 
 NAMES = ("a.txt", "b c.txt", "src/d.txt", "src/e.txt", "src/deep/f.txt", "new/g.txt", "h.txt")
@@ -295,13 +296,18 @@ class Trial:
                 assert (parse(target.data, target.mode) if target else self._read(name)) == file, (name, file, plan)
                 self.counts["versions checked"] += 1
 
+    def _daemon_is_gone(self):
+        """Its socket outlives its main thread by an instant."""
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self.sandbox.runtime / "pi-lookout/daemon.sock")) != 0
+
     def _maybe_kill(self):
         if self.random.randrange(self._kill_every) == 0:
             self.log.append("  the daemon is killed")
             with contextlib.suppress(OSError, ValueError), Connection(self.sandbox, self.repo) as connection:
                 pid = connection.send(b'{"op": "ping"}')["pid"]
                 os.kill(pid, signal.SIGKILL)
-                wait_until(lambda: has_ended(pid))
+                wait_until(self._daemon_is_gone)
                 self.counts["daemon kills"] += 1
 
     def run(self, operations):
