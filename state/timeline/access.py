@@ -48,13 +48,13 @@ class Timeline:
         return None
 
     def roots_here(self) -> list[str]:
-        """The tree around the current folder with those inside it, or else the checkouts in the folder."""
+        """The repository around the current folder with those inside it, or else its plain tree and its checkouts."""
         around = self.root_of(self.cwd)
         rows = self.store.sql.execute("SELECT root FROM trees")
         roots = [os.fsdecode(root) for (root,) in rows]
-        if around:
+        if around and os.path.lexists(os.path.join(around, ".git")):
             return [root for root in roots if is_within(root, around)]
-        return [root for root in roots if os.path.dirname(root) == self.cwd]
+        return [root for root in roots if root == around or os.path.dirname(root) == self.cwd]
 
     def resolve(self, name: str) -> str:
         """A path as the record spells it. A link may lead to it, or may since have replaced one of its folders."""
