@@ -12,7 +12,7 @@ from harness import TimedPi, bash, heading, make_repo, medians, milliseconds, pr
 from pi_lookout.state.store.database import Store, size_on_disk
 from pi_lookout.state.store.records import Call, FileChange, Step, Version, content_id
 from pi_lookout.state.store.steps import add_step
-from support.timeline import Agent
+from support.timeline import Worker
 
 ROUNDS = 15
 HOOKS = ("tool_call", "tool_result", "turn_end", "agent_before_settle")
@@ -53,7 +53,7 @@ def hooks_and_shadow(sandbox, repo):
 
 def commands(sandbox, repo):
     """Returns the measures of `undo` of ten files and of `timeline`, each a whole run of the command."""
-    agent, paths = Agent(sandbox, repo, "bench"), spread(repo)
+    agent, paths = Worker(sandbox, repo, "bench"), spread(repo)
 
     def undo():
         names = [next(paths) for _ in range(10)]
@@ -116,7 +116,7 @@ def small_edits(edits=1000):
     lines = [line() for _ in range(2100)]
     with scratch_user() as sandbox:
         repo = sandbox.repo(files={"source.py": "".join(lines)})
-        agent = Agent(sandbox, repo, "bench").prompt()
+        agent = Worker(sandbox, repo, "bench").prompt()
         for _ in range(edits):
             lines[rng.randrange(len(lines))] = line()
             with agent.running("./edit"):

@@ -71,7 +71,7 @@ class Soak:
     def turn(self, client, operations, phase, **fields):
         """Returns the model's message, or None if git itself cannot answer for the repository."""
         repo = operations.repo
-        reply = client.turn(repo, phase, inline=True, **fields)
+        reply = client.turn(repo, phase, **fields)
         self.count(f"answers, {reply['source']}")
         ours = comparable(reply["state"]["repos"][0])
         try:

@@ -9,40 +9,31 @@ _DEADLINE = 2.0
 
 
 class FallbackClient:
-    def __init__(self, sandbox, session, agent="", deadline=_DEADLINE):
+    def __init__(self, sandbox, session):
         self._sandbox = sandbox
-        self._identity = {"session": session, "agent": agent or session, "pid": os.getpid()}
-        self._deadline = deadline
+        self._session = session
         self._cursor = None
-        self._held = {}
         self._connections = {}
-        # Whether a missing daemon is started again, or every answer comes from a one-shot run.
-        self.starts_daemon = True
 
-    def turn(self, repo, phase, inline=False, **fields):
-        """The reply, with its `source`, and with its `state` if `inline`."""
-        turn = {**self._identity, "phase": phase, "cursor": self._cursor, "held": self._held, **fields}
-        reply = self._ask(repo, {"op": "sync", "wait": 60, "inline": inline, "turn": turn})
-        if reply.get("wants_earlier"):
-            return self.turn(repo, phase, inline, earlier=[], **fields)
-        self._cursor, self._held = reply.get("cursor", self._cursor), reply.get("held", {})
-        return reply
-
-    def _ask(self, repo, request):
+    def turn(self, repo, phase, **fields):
+        """The reply, with its `state` and its `source`."""
+        turn = {"session": self._session, "phase": phase, "cursor": self._cursor, "pid": os.getpid(), **fields}
+        request = {"op": "sync", "wait": 60, "inline": True, "turn": turn}
         try:
-            if self.starts_daemon:
-                return self._connection(repo).sync(**request) | {"source": "daemon"}
+            reply = self._from_daemon(repo, request) | {"source": "daemon"}
         except (OSError, ValueError):
             self.close()
             self._sandbox.lookout("daemon", "start", check=False)
-        line = json.dumps(request | {"cwd": str(repo)})
-        return json.loads(self._sandbox.lookout("daemon", "once", input=line).stdout) | {"source": "direct"}
+            line = json.dumps(request | {"cwd": str(repo)})
+            reply = json.loads(self._sandbox.lookout("daemon", "once", input=line).stdout) | {"source": "direct"}
+        self._cursor = reply.get("cursor", self._cursor)
+        return reply
 
-    def _connection(self, repo):
+    def _from_daemon(self, repo, request):
         if repo not in self._connections:
             self._connections[repo] = Connection(self._sandbox, repo)
-            self._connections[repo].socket.settimeout(self._deadline)
-        return self._connections[repo]
+            self._connections[repo].socket.settimeout(_DEADLINE)
+        return self._connections[repo].sync(**request)
 
     def close(self):
         while self._connections:

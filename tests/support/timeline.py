@@ -2,78 +2,57 @@
 
 import contextlib
 import io
-import itertools
 import os
-import time
 from typing import NamedTuple
 from unittest import mock
 
 from pi_lookout.cli.parser import build_parser
 from pi_lookout.state.base.errors import LookoutError
-from pi_lookout.state.store.records import content_id
 
-from .fallback_client import FallbackClient
-
-_numbers = itertools.count()
+from .agent import Agent
 
 
-class Agent:
-    """Reports its prompts and tool calls as the extension does."""
+class Worker(Agent):
+    """An agent whose every tool call goes through, even when the daemon has just been killed."""
 
-    def __init__(self, sandbox, repo, session):
+    def __init__(self, sandbox, repo, session, one_shot=False):
+        super().__init__(sandbox, repo, session, one_shot)
         self.repo = repo
-        self.session = session
-        self.client = FallbackClient(sandbox, session, f"agent-{next(_numbers)}", deadline=60)
-        # What the model was last told.
-        self.told = ""
-        self._prompt = {}
 
-    def _turn(self, phase, **fields):
-        reply = self.client.turn(self.repo, phase, prompt=self._prompt, **fields)
-        self.told = reply.get("message", "")
-        return reply
+    def _ask(self, turn):
+        try:
+            return super()._ask(turn)
+        except (OSError, ValueError):
+            self.disconnect()
+            with mock.patch.object(self, "one_shot", True):
+                return super()._ask(turn)
+
+    @property
+    def told(self):
+        return self.reply.get("message", "")
 
     def prompt(self, text="Go on."):
-        self._prompt = {"id": f"prompt-{next(_numbers)}@{time.time_ns()}", "text": text}
-        self._turn("prompt")
+        super().prompt(text)
         return self
-
-    def begin(self, kind, **fields):
-        """Returns the call, or None if it is blocked."""
-        call = {"kind": kind, "id": f"call-{next(_numbers)}", "started": time.time() * 1000, **fields}
-        return None if self._turn("before_tools", starting=call).get("block") else call
-
-    def finish(self, call, **fields):
-        self._turn("after_tools", tools=[call | {"ended": time.time() * 1000, **fields}])
 
     @contextlib.contextmanager
     def running(self, command):
-        call = self.begin("command", command=command)
+        tool = self.begin(kind="command", command=command)
         yield
-        self.finish(call)
+        self.finish(tool)
 
     def sh(self, script):
         with self.running(script):
             self.repo.sh(script)
 
     def write(self, name, text):
-        """Reads the file first, as the write guard asks."""
-        file = self.repo / name
-        if file.exists():
-            read = {"kind": "read", "id": f"call-{next(_numbers)}", "path": str(file), "started": time.time() * 1000}
-            self.finish(read, digest=content_id(file.read_bytes()), whole=True, signature=_signature(file))
-        fields = {"path": str(file), "digest": content_id(text.encode())}
-        if not (call := self.begin("write", **fields)):
-            # The guard tells it once that the file has been deleted.
-            self._turn("after_tools")
-            call = self.begin("write", **fields)
-        assert call, f"the write of {name} was blocked"
-        self.finish(call, signature=_signature(self.repo.write(name, text)))
-
-
-def _signature(file):
-    info = file.stat()
-    return f"{info.st_mtime_ns}:{info.st_size}"
+        """As the write guard asks, it reads the file first, and writes again once told that it was deleted."""
+        if (self.repo / name).exists():
+            self.read(name)
+        super().write(name, text)
+        if self.blocked:
+            super().write(name, text)
+        assert not self.blocked
 
 
 class Result(NamedTuple):

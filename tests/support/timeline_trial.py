@@ -24,7 +24,7 @@ from pi_lookout.state.timeline.undo import plan_redo, plan_undo
 
 from .daemon import Connection
 from .sandbox import wait_until
-from .timeline import Agent
+from .timeline import Worker
 
 NAMES = ("a.txt", "b c.txt", "src/d.txt", "src/e.txt", "src/deep/f.txt", "new/g.txt", "h.txt")
 COMMITTED = NAMES[:4]
@@ -100,7 +100,7 @@ def runs_of(changes):
 
 @dataclass
 class Conversation:
-    agent: Agent
+    agent: Worker
     prompts: list[list[Change]] = field(default_factory=list)
     # For each undo: the changes that it took back, and what it did to the files.
     undos: list[tuple[list[Change], list[Change]]] = field(default_factory=list)
@@ -125,7 +125,7 @@ class Trial:
         self._kill_every = kill_every
         self.repo = sandbox.repo(name, {name: self._new_file().text for name in COMMITTED})
         self._connection = Connection(sandbox, self.repo)
-        self._conversations = [Conversation(Agent(sandbox, self.repo, f"{name}-{who}")) for who in "AB"]
+        self._conversations = [Conversation(Worker(sandbox, self.repo, f"{name}-{who}")) for who in "AB"]
         # Each version that stood at a sync, with a time just after that sync.
         self._stood = {}
         for conversation in self._conversations:
@@ -327,6 +327,6 @@ class Trial:
         finally:
             self._connection.close()
             for conversation in self._conversations:
-                conversation.agent.client.close()
+                conversation.agent.disconnect()
         shutil.rmtree(self.repo)
         return self.counts

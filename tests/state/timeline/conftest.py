@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support.timeline import Agent, run_here
+from support.timeline import Worker, run_here
 
 TEXT = "".join(f"line {number}\n" for number in range(1, 11))
 
@@ -17,12 +17,12 @@ def new_agent(in_sandbox, repo):
     agents = []
 
     def start(session, folder=repo):
-        agents.append(Agent(in_sandbox, folder, session))
+        agents.append(Worker(in_sandbox, folder, session))
         return agents[-1].prompt()
 
     yield start
     for agent in agents:
-        agent.client.close()
+        agent.disconnect()
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from support.timeline import Agent
+from support.timeline import Worker
 
 
 def printed_command(agent):
@@ -91,8 +91,8 @@ def test_kept_versions_outlive_the_repositorys_folder(agent, is_watched, lookout
     agent.prompt()
     if is_watched:
         with agent.running(f"rm -rf {repo}"):
-            agent.client.close()
-            agent.repo = sandbox.home
+            agent.disconnect()
+            agent.cwd = str(sandbox.home)
             shutil.rmtree(repo)
     else:
         sandbox.lookout("daemon", "stop")
@@ -105,8 +105,7 @@ def test_kept_versions_outlive_the_repositorys_folder(agent, is_watched, lookout
 
 def test_a_plain_folder_with_the_daemon_down(in_sandbox, lookout, repo, text):
     shutil.rmtree(repo / ".git")
-    agent = Agent(in_sandbox, repo, "first")
-    agent.client.starts_daemon = False
+    agent = Worker(in_sandbox, repo, "first", one_shot=True)
     agent.prompt().sh("rm b.txt")
     lookout("undo")
     assert text("b.txt") == "b\n"

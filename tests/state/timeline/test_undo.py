@@ -153,7 +153,7 @@ def test_two_agents_with_one_session_id_keep_each_others_steps(agent, new_agent,
     twin = new_agent("first")
     agent.write("b.txt", "agent\n")
     twin.write("src/c.txt", "twin\n")
-    twin.client.close()
+    twin.disconnect()
     lookout("undo", session="first")
     assert (text("b.txt"), text("src/c.txt")) == ("agent\n", "c\n")
     lookout("undo", session="first")
