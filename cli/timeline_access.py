@@ -4,7 +4,6 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import TextIO
 
 from ..state import client
 from ..state.base.errors import LookoutError
@@ -43,8 +42,8 @@ def timeline_here() -> contextlib.AbstractContextManager[Timeline]:
     return open_timeline(_current_folder(), os.environ.get("PI_SESSION_ID", ""), record)
 
 
-def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
-    stream = stream or sys.stdout
+def print_lines(lines: Iterable[Line], is_error: bool = False) -> None:
+    stream = sys.stderr if is_error else sys.stdout
     is_coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     for text, style in lines:
         print(f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if is_coloured and style in _COLOURS else text, file=stream)
@@ -57,7 +56,7 @@ def put_back(make_plan: Callable[[Timeline], Plan], dry_run: bool = False) -> in
             plan = make_plan(timeline)
             steps = [] if plan.is_blocked or dry_run else carry_out(timeline, plan)
         if plan.is_blocked:
-            print_lines(reports.refusal(timeline, plan), sys.stderr)
+            print_lines(reports.refusal(timeline, plan), is_error=True)
         else:
             print_lines(reports.preview(timeline, plan) if dry_run else reports.outcome(timeline, plan, steps))
         return 1 if plan.is_blocked or plan.impossible else 0

@@ -17,7 +17,7 @@ from .lines import quoted
 from .merge import apply_change
 from .plan import Plan, Skipped, find_obstacles, plan_file
 from .prompts import Search, Work, calls_of, steps_of, work_of
-from .versions import File, Versions, Wanted
+from .versions import File, NotKept, Versions, Wanted
 
 
 @dataclass
@@ -119,17 +119,42 @@ def _head_remarks(timeline: Timeline, work: list[Work], histories: dict[str, His
     return remarks
 
 
+def _uncovered(timeline: Timeline, trails: list[_Trail]) -> set[str]:
+    """Files that seem to be new, and that a .gitignore covered until these steps changed it."""
+    earliest = [Wanted(trail.root, trail.path, trail.changes[0].before) for trail in trails if trail.changes]
+    new = [item.path for item in earliest if not item.version.exists]
+    rules = [item for item in earliest if os.path.basename(item.path) == ".gitignore" and item.version.exists]
+    if not (new and rules):
+        return set()
+    from pathspec import GitIgnoreSpec
+
+    versions, uncovered = Versions(timeline.store, rules), set()
+    for item in rules:
+        folder = os.path.dirname(item.path)
+        inside = [path for path in new if is_within(path, folder)]
+        try:
+            spec = GitIgnoreSpec.from_lines(os.fsdecode(versions.read(*item).data or b"").splitlines())
+        except (NotKept, ValueError):
+            uncovered.update(inside)
+        else:
+            uncovered.update(path for path in inside if spec.match_file(path[len(folder) + 1 :]))
+    return uncovered
+
+
 def plan_undo_of(timeline: Timeline, prompts: list[str], paths: list[str]) -> Plan:
     """Of only `paths`, if there are any."""
     timeline.bring_up_to_date({step.root for step in steps_of(timeline.store, prompts)})
     work, histories = work_of(timeline.store, prompts), {}
     plan = Plan("undo", _subject(work, prompts), prompts)
-    trails = [trail for trail in _trails(work, prompts, histories) if not paths or is_named(trail.path, paths)]
-    undone = []
+    all_trails = _trails(work, prompts, histories)
+    trails = [trail for trail in all_trails if not paths or is_named(trail.path, paths)]
+    undone, uncovered = [], _uncovered(timeline, all_trails)
     for trail in trails:
         if trail.is_shared and trail.path not in paths:
             reason = "another agent's command ran at the same time; name it to undo it"
             plan.left_alone.append(Skipped(trail.path, trail.steps, reason))
+        elif trail.path in uncovered and trail.path not in paths:
+            plan.left_alone.append(Skipped(trail.path, trail.steps, "it was ignored before, so it may not be new"))
         else:
             undone.append(trail)
     plan.remarks = _head_remarks(timeline, work, histories)

@@ -72,7 +72,7 @@ def test_uninstall_undoes_setup_and_hooks_and_keeps_the_users_files(either_git, 
     assert "starts on demand" in sandbox.lookout("setup").stdout
     sandbox.lookout("hooks", "install", repo)
     assert sandbox.daemon_pid() and everything() != before
-    sandbox.lookout("uninstall")
+    sandbox.lookout("uninstall", "--purge")
     assert everything() == before
     assert os.listdir(sandbox.runtime) == []
     sandbox.lookout("uninstall")

@@ -111,6 +111,10 @@ def test_files_that_an_uncommitted_gitignore_covered_are_not_deleted(agent, look
     kept = ["secret.env\ndata/\n", "KEY=1\n", "1,2\n", "notes\n"]
     assert [*map(text, (".gitignore", "secret.env", "data/big.csv", "notes.txt"))] == kept
 
+    agent.prompt().sh("rm .gitignore; echo MORE=2 >> secret.env; touch data/big.csv")
+    assert "data/big.csv: it was ignored" in lookout("undo")
+    assert (text("secret.env"), text("data/big.csv")) == ("KEY=1\nMORE=2\n", "1,2\n")
+
     agent.prompt().sh("echo out/ >> .gitignore")
     repo.write("out/mine", "mine\n")
     lookout("undo")
@@ -141,9 +145,9 @@ def test_nothing_is_written_through_a_link_that_has_replaced_a_folder(agent, loo
     (repo / "src").unlink()
     lookout("undo")
 
-    agent.prompt().sh(f"rm -r src b.txt; ln -s {elsewhere} src; mkdir b.txt; echo inside > b.txt/inside")
+    agent.prompt().sh(f"rm -r src b.txt; ln -s {elsewhere} src; mkdir b.txt; echo inside > b.txt/inside; git add -A")
     lookout("undo")
-    assert repo.git("status", "--short") == "" and not (repo / "src").is_symlink()
+    assert not (repo / "src").is_symlink() and (text("b.txt"), text("src/c.txt")) == ("b\n", "c\n")
     lookout("redo")
     assert (repo / "src").is_symlink() and text("b.txt/inside") == "inside\n"
     assert os.listdir(elsewhere) == ["c.txt"] and (elsewhere / "c.txt").read_text() == "not ours\n"
