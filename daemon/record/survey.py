@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...state.store.disk import read_from_disk
+from ...state.store.disk import OnDisk, read_from_disk
 from ...state.store.records import LARGEST_KEPT, FileChange, Version
+from ..trees.contents import Fingerprint
 from ..trees.dirty_files import DirtyFile
 from ..trees.git.index import GITLINK
-from ..trees.git.porcelain import Diff, Difference
+from ..trees.git.porcelain import ABSENT, Diff, Difference
 from ..watching.folders import lineage, parent_of
 from .attribution import with_provenance_of
 from .keeper import Keeper
 from .pacing import Pacing
 
 CLEAN = Version(committed=True)
+_GONE = OnDisk(Version())
 
 
 class Finding(NamedTuple):
@@ -59,6 +61,7 @@ class Survey:
         self._pacing = pacing
         self._between_heads = between_heads
         self._since = since
+        self._behind_links = {"": False}
         self.has_new_ignore_rules = False
         self.findings: list[Finding] = []
         self.staged: list[FileChange] = []
@@ -66,10 +69,19 @@ class Survey:
         self.floods: set[str] = set()
 
     async def examine(self, path: str, was: Version | None, now: DirtyFile | None, must_read: bool) -> None:
+        if now and self._is_behind_link(path):
+            now = now._replace(fingerprint=Fingerprint(ABSENT, ""), mode=0, size=0)
         if now:
             await self._examine_dirty(path, was, now, must_read)
         elif was:
             self._examine_cleaned(path, was)
+
+    def _is_behind_link(self, path: str) -> bool:
+        """A link has replaced one of its folders. To git the file is gone, and what lies there is not this tree's."""
+        folder = parent_of(path)
+        if folder not in self._behind_links:
+            self._behind_links[folder] = os.path.islink(f"{self._root}/{folder}") or self._is_behind_link(folder)
+        return self._behind_links[folder]
 
     async def _examine_dirty(self, path: str, was: Version | None, now: DirtyFile, must_read: bool) -> None:
         if was and not must_read and _is_untouched(was, now):
@@ -78,7 +90,8 @@ class Survey:
             before = was or self._as_committed(path, now)
             if self._pacing.is_flood(path, now, before.size):
                 self.floods.add(path)
-            found = await self._keeper.take(path, now, before, path in self.floods)
+            is_gone = self._is_behind_link(path)
+            found = _GONE if is_gone else await self._keeper.take(path, now, before, path in self.floods)
             after = replace(found.version, base=now.head_blob)
             if _differ(before, after) and (was or self._is_newly_changed(path, before, now)):
                 self.findings.append(Finding(path, before, after, found.changed_ns))
@@ -116,7 +129,8 @@ class Survey:
     def _examine_cleaned(self, path: str, was: Version) -> None:
         """It is as HEAD has it, or is ignored now."""
         self.updates[path] = CLEAN
-        found = read_from_disk(f"{self._root}/{path}", -1 if was.is_unread else min(was.size, LARGEST_KEPT))
+        largest = -1 if was.is_unread else min(was.size, LARGEST_KEPT)
+        found = _GONE if self._is_behind_link(path) else read_from_disk(f"{self._root}/{path}", largest)
         after = found.version
         if not _differ(was, after):
             return
