@@ -43,7 +43,7 @@ def _files(timeline: Timeline, plan: Plan, heading: str, most: int | None) -> li
 
 def _nothing_to_change(plan: Plan) -> str:
     if plan.kind != "restore":
-        return f"No file changes by the {plan.kind} of {plan.subject}."
+        return f"{plan.kind.capitalize()}ing {plan.subject} changes no file."
     return "Nothing was restored." if plan.impossible else "Nothing to restore: the files are like that already."
 
 

@@ -7,7 +7,6 @@ from ..base.errors import LookoutError
 from ..base.paths import is_within
 from ..store.baselines import read_files
 from ..store.ranges import WITHIN, within
-from ..store.records import Version
 from ..store.steps import ON_DISK, changes_of, decode_version, history_of
 from .access import Timeline
 from .plan import Plan, find_obstacles, plan_file
@@ -20,8 +19,10 @@ _CHANGES = "FROM changes JOIN steps ON id = step"
 def plan_restore(timeline: Timeline, names: list[str], before: int | None = None) -> Plan:
     paths = timeline.locate(names)
     if before is None and not paths:
-        before = _latest_loss(timeline)
-    if before is None:
+        losses = _of_same_call(timeline, _latest_loss(timeline))
+        plan = Plan("restore", f"what was lost in step {' and '.join(map(str, losses))}")
+        wanted = _earliest_versions(timeline, losses, "/")
+    elif before is None:
         plan = Plan("restore", "the version before the last change")
         wanted = [item for path in paths for item in _before_last_change(timeline, path)]
     else:
@@ -39,6 +40,29 @@ def plan_restore(timeline: Timeline, names: list[str], before: int | None = None
     for item in sorted({item.path: item for item in wanted}.values(), key=lambda item: item.path):
         plan_file(timeline, plan, item.root, item.path, partial(read, item))
     return find_obstacles(timeline, plan)
+
+
+def _of_same_call(timeline: Timeline, number: int) -> list[int]:
+    """A step and the others of its kind that one tool call made, oldest first.
+
+    Quiet moments divide a command's changes. Its losses are one for each tree, and then its index and its stashes.
+    """
+    query = """
+        SELECT other.step FROM calls JOIN calls AS other USING (prompt, id) JOIN steps ON steps.id = other.step
+        WHERE calls.step = ?1 AND kind = (SELECT kind FROM steps WHERE id = ?1)
+    """
+    return sorted({number, *(step for (step,) in timeline.store.sql.execute(query, (number,)))})
+
+
+def _earliest_versions(timeline: Timeline, steps: list[int], path: str) -> list[Wanted]:
+    """Of each file at or beneath `path`, the first version that these steps replaced."""
+    wanted: dict[bytes, Wanted] = {}
+    for step in steps:
+        query = f"SELECT root, path, before {_CHANGES} WHERE step = ? AND {WITHIN}"
+        for root, name, before in timeline.store.sql.execute(query, (step, *within(path))):
+            if (version := decode_version(before)).exists:
+                wanted.setdefault(name, Wanted(os.fsdecode(root), os.fsdecode(name), version))
+    return list(wanted.values())
 
 
 def _latest_loss(timeline: Timeline) -> int:
@@ -99,20 +123,8 @@ def _has_left(item: Wanted) -> bool:
 
 
 def _of_last_change(timeline: Timeline, path: str) -> list[Wanted]:
-    """One command's changes may lie in several steps. What stood only in the index comes last."""
+    """A version that stood only in the index is the last resort."""
     store = timeline.store
     latest = store.number(f"SELECT max(step) {_CHANGES} WHERE {WITHIN} AND kind != 'staged'", *within(path))
     latest = latest or store.number(f"SELECT max(step) FROM changes WHERE {WITHIN}", *within(path))
-    same_call = """
-        SELECT other.step FROM calls JOIN calls AS other USING (prompt, id) JOIN steps ON steps.id = other.step
-        WHERE calls.step = ? AND kind = 'change'
-    """
-    is_file = store.number("SELECT count(*) FROM changes WHERE step = ? AND path = ?", latest, os.fsencode(path))
-    steps = {latest} if is_file else {latest, *(step for (step,) in store.sql.execute(same_call, (latest,)))}
-    wanted: dict[str, Wanted] = {}
-    for step in sorted(steps):
-        query = f"SELECT root, path, before {_CHANGES} WHERE step = ? AND {WITHIN}"
-        for root, name, before in store.sql.execute(query, (step, *within(path))):
-            version: Version = decode_version(before)
-            wanted[name] = Wanted(os.fsdecode(root), os.fsdecode(name), version)
-    return [item for item in wanted.values() if item.version.exists]
+    return _earliest_versions(timeline, _of_same_call(timeline, latest), path)

@@ -37,6 +37,16 @@ def test_a_loss_is_restored_exactly_from_any_folder_and_that_can_be_taken_back(a
     assert text(odd) == "my odd work\n"
 
 
+def test_of_one_commands_losses_the_version_on_disk_comes_first(agent, lookout, repo, text):
+    repo.sh("echo my stashed words > src/c.txt; git stash -q")
+    repo.sh("echo my staged words > b.txt; git add b.txt; echo what I typed later > b.txt")
+    agent.prompt().sh("git reset -q --hard; git stash drop -q")
+    lookout("restore")
+    assert (text("b.txt"), text("src/c.txt")) == ("what I typed later\n", "my stashed words\n")
+    lookout("restore", "--before", re.search(r"from the index.*\n.* (\d+)", agent.told)[1])
+    assert text("b.txt") == "my staged words\n"
+
+
 def test_a_path_gets_its_version_before_its_last_change_or_before_a_step(agent, lookout, repo, steps, text):
     for version in ("one", "two", "three"):
         agent.write("b.txt", f"{version}\n")
