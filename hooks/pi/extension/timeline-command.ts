@@ -1,5 +1,5 @@
 // Shows what `pi-lookout timeline --from-pi` asks and says. cli/timeline_front.py is the other end.
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { runEngine } from "./engine.ts";
 import type { Lookout } from "./lookout.ts";
 import { promptId } from "./session-view.ts";
@@ -54,9 +54,15 @@ async function converse(lookout: Lookout, ctx: ExtensionContext, request: Reques
   if (warnings.length) await reviewInTerminal(ctx, { lines: warnings, diff: [], choices: ["OK"] });
 }
 
+/** Work that ran beside the chat, such as a cast, names its prompt in the details of its account. */
+function promptsOf(entry: SessionEntry): string[] {
+  if (entry.type === "message") return entry.message.role === "user" ? [promptId(entry)] : [];
+  const named = entry.type === "custom_message" && (entry.details as { timelinePrompt?: unknown })?.timelinePrompt;
+  return typeof named === "string" ? [named] : [];
+}
+
 function promptsUpTo(ctx: ExtensionContext, leaf: string | null): string[] {
-  const entries = leaf ? ctx.sessionManager.getBranch(leaf) : [];
-  return entries.filter((entry) => entry.type === "message" && entry.message.role === "user").map(promptId);
+  return leaf ? ctx.sessionManager.getBranch(leaf).flatMap(promptsOf) : [];
 }
 
 export function runTimeline(lookout: Lookout, ctx: ExtensionContext, action: Command, text: string): Promise<void> {

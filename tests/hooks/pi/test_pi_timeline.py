@@ -1,9 +1,11 @@
 """/timeline, /undo, /redo and the offers on /tree and fork, in real Pi."""
 
+import json
 import re
 
 from support.model import bash, meanwhile, say, write
-from support.sessions import controls
+from support.sessions import controls, extension
+from support.timeline import Worker
 
 
 class Person:
@@ -85,3 +87,14 @@ def test_files_follow_tree_and_fork_only_when_asked(sandbox, repo):
     pi.command("fork", entryId=three)
     assert files() == ["one", "two"]
     assert "Make two" in pi.slash("/undo")[0] and files() == ["one"]
+
+
+def test_undo_takes_another_sessions_prompt_only_if_an_account_names_it(sandbox, repo):
+    message = '{customType: "account", content: "Done.", details: {timelinePrompt}}'
+    handler = f"(timelinePrompt) => pi.sendMessage({message}, {{triggerTurn: false}})"
+    pi = sandbox.pi(repo, *extension(sandbox, "account", f'pi.registerCommand("account", {{handler: {handler}}});'))
+    Worker(sandbox, repo, "cast").prompt("Build it").write("built.txt", "built\n")
+    assert "Nothing to undo" in pi.slash("/undo")[0]
+    (step,) = json.loads(sandbox.lookout("timeline", "--json", cwd=repo.path).stdout)["steps"]
+    pi.slash(f"/account {step['calls'][0]['prompt']}")
+    assert "Build it" in pi.slash("/undo")[0] and not (repo / "built.txt").exists()
