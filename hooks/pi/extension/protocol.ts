@@ -1,5 +1,5 @@
 // What Python and the extension say to each other. state/protocol.py explains each field.
-export const VERSION = "0.1.0";
+export const VERSION = "0.2.0";
 
 export interface ToolUse {
   kind: "read" | "edit" | "write" | "talk" | "command" | "other";
