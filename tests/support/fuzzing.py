@@ -14,9 +14,11 @@ _INTERCEPT = """
 import asyncio, os
 from pi_lookout.daemon import git_process
 
+root = os.getcwd()
+
 async def pause():
-    if os.path.exists("armed"):
-        reader, writer = await asyncio.open_unix_connection("pauses")
+    if os.path.exists(f"{root}/armed"):
+        reader, writer = await asyncio.open_unix_connection(f"{root}/pauses")
         await reader.read()
         writer.close()
 
@@ -33,7 +35,7 @@ git_process.run_git = run_git
 
 class Fuzzer:
     def __init__(self, sandbox, watcher="auto"):
-        self.compared = 0
+        self.compared = self.intrusions = 0
         self._sandbox = sandbox
         self._armed = sandbox.root / "armed"
         self._pauses = socket.create_server(str(sandbox.root / "pauses"), family=socket.AF_UNIX)
@@ -78,6 +80,7 @@ class Fuzzer:
                     intruder.log.append(["--- during the daemon's git"])
                     intruder.run_one_or_take_back()
                     intrusions -= 1
+                    self.intrusions += 1
         return json.loads(connection.lines.readline())
 
     def _compare(self, repo, reply):

@@ -52,6 +52,10 @@ Changes = dict[str, tuple[Entry | None, Entry | None]]
 _Raw = tuple[bytes, bytes, int]  # Name, the bytes before it, and where the next entry starts.
 
 
+def _not_plain(entry: Entry | None) -> Entry | None:
+    return entry and entry._replace(plain=False)
+
+
 class _Split(Exception):
     pass
 
@@ -169,12 +173,17 @@ class Index(Tracked):
     def _record(self, changes: Changes, before: list[_Raw], after: list[_Raw]) -> None:
         sides = {entry[:2] for entry in before}, {entry[:2] for entry in after}
         old, new = dict(sides[0] - sides[1]), dict(sides[1] - sides[0])
+        unchanged = {name for name, _ in sides[0] & sides[1]}
         for name in old.keys() | new.keys():
             was, now = old.get(name), new.get(name)
             path = os.fsdecode(name)
             # The stages of a conflict can lie in two blocks. Then neither half tells the whole change.
             whole = path not in changes
-            changes[path] = (self._decode(was) if was and whole else None, self._decode(now) if now else None)
+            change = (self._decode(was) if was and whole else None, self._decode(now) if now else None)
+            # Git can write one name several times as it expands a sparse index. Then only git knows which counts.
+            if name in unchanged:
+                change = _not_plain(change[0]), _not_plain(change[1])
+            changes[path] = change
 
     def _refuse_split(self, data: bytes, offset: int) -> None:
         while offset + 8 <= len(data) - (self._flags_at - _STAT_SIZE):

@@ -9,6 +9,7 @@ def test_with_the_usual_watcher(either_git, sandbox):
     fuzzer = Fuzzer(sandbox)
     for seed in range(8):
         assert not (difference := fuzzer.run(seed, 80)), f"seed {seed}: {difference}"
+    assert fuzzer.intrusions
 
 
 @pytest.mark.parametrize("watcher", ["portable", "none"])
