@@ -32,6 +32,7 @@ class Look(NamedTuple):
     links: int = 0
     fingerprint: Fingerprint = Fingerprint(ABSENT, "")
     has_carriage_return: bool = False
+    inode: int = 0
 
 
 _NOTHING = Look()
@@ -70,7 +71,9 @@ class Reader:
             data = self._read(path, info)
             known = Fingerprint(None if data is None else object_id(self._hash_name, b"blob", data), signature)
         crlf = data is None or b"\r" in data
-        return Look(info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_nlink, known, crlf)
+        return Look(
+            info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_nlink, known, crlf, info.st_ino
+        )
 
     def _read(self, path: str, info: os.stat_result) -> bytes | None:
         if not self._files_left or info.st_size > min(LARGEST_READ, self._bytes_left):

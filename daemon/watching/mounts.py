@@ -5,7 +5,7 @@ import contextlib
 import os
 import re
 import time
-from functools import partial
+from functools import lru_cache, partial
 
 from ...state.base.errors import LookoutError
 from ...state.base.paths import is_within
@@ -20,6 +20,7 @@ _REMOTE = re.compile(
 _probes: dict[str, tuple[asyncio.Future[None], float]] = {}
 
 
+@lru_cache(maxsize=1)
 def _mount_types(mountinfo: str) -> dict[str, str]:
     """`mountinfo` is the text of /proc/self/mountinfo."""
     types = {}

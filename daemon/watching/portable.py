@@ -5,6 +5,7 @@ import asyncio
 import contextlib
 import itertools
 import os
+import sys
 from functools import partial
 
 from watchdog import events
@@ -14,6 +15,8 @@ from ...state.base.paths import is_within
 from .watcher import Release, Sink, Unwatchable
 
 _COOKIE_TIMEOUT = 1.0
+# On Linux, watchdog keeps a watch for each folder, and loses track of them when folders move in quick succession.
+_LOSES_FOLDERS = sys.platform == "linux"
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.EventsLostEvent,
     events.FileAttribEvent,
@@ -33,6 +36,7 @@ class PortableWatcher(events.FileSystemEventHandler):
         self._observer = Observer()
         self._observer.start()
         self._schedules = {}
+        self._in_doubt: set[str] = set()
         self._sinks: dict[str, list[Sink]] = {}
         self._listeners: dict[str, list[tuple[Sink, str]]] = {}
         self._cookies: dict[str, asyncio.Future[None]] = {}
@@ -46,17 +50,25 @@ class PortableWatcher(events.FileSystemEventHandler):
         top = tops[0]
         if top not in self._schedules:
             try:
-                self._schedules[top] = self._observer.schedule(self, top, recursive=True, event_filter=_CHANGES)
+                self._schedule(top)
             except OSError as error:
                 raise Unwatchable(f"The tree cannot be watched: {error}.") from error
         self._sinks.setdefault(top, []).append(sink)
         return partial(self._uncover, top, sink)
 
+    def _schedule(self, top: str) -> None:
+        self._schedules[top] = self._observer.schedule(self, top, recursive=True, event_filter=_CHANGES)
+
+    def _unschedule(self, top: str) -> None:
+        self._in_doubt.discard(top)
+        if schedule := self._schedules.pop(top, None):
+            self._observer.unschedule(schedule)
+
     def _uncover(self, top: str, sink: Sink) -> None:
         self._sinks[top].remove(sink)
         if not self._sinks[top]:
             del self._sinks[top]
-            self._observer.unschedule(self._schedules.pop(top))
+            self._unschedule(top)
 
     def watch(self, folder: str, sink: Sink, prefix: str) -> Release:
         if os.path.islink(folder) or not os.path.isdir(folder):
@@ -83,6 +95,8 @@ class PortableWatcher(events.FileSystemEventHandler):
     def _deliver(self, path: str, is_folder: bool, gone: bool) -> None:
         if cookie := self._cookies.pop(path, None):
             cookie.set_result(None)
+        if is_folder and _LOSES_FOLDERS and "/.git/objects/" not in path:
+            self._in_doubt.update(top for top in self._schedules if is_within(path, top))
         folder, name = os.path.split(path)
         for sink, prefix in self._listeners.get(folder, ()):
             sink.changed(prefix + name, is_folder)
@@ -90,7 +104,7 @@ class PortableWatcher(events.FileSystemEventHandler):
             sink.folder_gone(prefix)
 
     async def barrier(self, roots: list[str]) -> None:
-        tops = [top for top in self._schedules if any(is_within(root, top) for root in roots)]
+        tops = [top for top in self._sinks if any(is_within(root, top) for root in roots)]
         await asyncio.gather(*map(self._await_cookie, tops))
 
     async def _await_cookie(self, top: str) -> None:
@@ -101,6 +115,11 @@ class PortableWatcher(events.FileSystemEventHandler):
             await asyncio.wait([heard], timeout=_COOKIE_TIMEOUT)
             os.unlink(path)
         if self._cookies.pop(path, None):
+            self._lose_events(top)
+        if top in self._in_doubt:
+            self._unschedule(top)
+            with contextlib.suppress(OSError):  # Then no cookie is heard, and every sync looks at everything.
+                self._schedule(top)
             self._lose_events(top)
 
     def _lose_events(self, path: str) -> None:

@@ -11,10 +11,11 @@ from .operations import Operations
 
 # While the file `armed` exists, the daemon calls us before and after each git, and goes on when we hang up.
 _INTERCEPT = """
-import asyncio, os
+import asyncio, os, warnings
 from pi_lookout.daemon import git_process
 
 root = os.getcwd()
+warnings.filterwarnings("ignore", module="watchdog")
 
 async def pause():
     if os.path.exists(f"{root}/armed"):
@@ -56,7 +57,7 @@ class Fuzzer:
                 for _ in range(steps):
                     self._step(connection, chance, operations, intruder)
                     if difference := self._compare(repo, self._sync(connection)):
-                        return "\n".join([difference, *map(ascii, operations.log[-14:])])
+                        return "\n".join([difference, *(ascii(entry)[:150] for entry in operations.log[-14:])])
         finally:
             shutil.rmtree(repo.path.parent, ignore_errors=True)
         return None

@@ -134,7 +134,7 @@ class Operations:
             return
         if places[0].is_relative_to(places[1]) or places[1].is_relative_to(places[0]):
             return
-        aside = self.repo.path.with_suffix(".aside")
+        aside = self.repo / ".git/aside"
         for source, target in ((places[0], aside), (places[1], places[0]), (aside, places[1])):
             if os.path.lexists(source):
                 source.rename(target)

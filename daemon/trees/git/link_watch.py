@@ -1,6 +1,8 @@
 """Hears when a tracked file gains a hard link. Its folder's watch does not, nor of a write through that link."""
 
 import os
+import stat
+from typing import NamedTuple
 
 from ...watching.watcher import Release, Sink, Watcher
 
@@ -8,29 +10,38 @@ from ...watching.watcher import Release, Sink, Watcher
 MOST_FILES = 2000
 
 
+class _Watch(NamedTuple):
+    release: Release
+    inode: int
+
+
 class LinkWatch:
     def __init__(self, watcher: Watcher, root: str, sink: Sink) -> None:
         self._watcher = watcher
         self._root = root
         self._sink = sink
-        self._releases: dict[str, Release] = {}
+        self._watches: dict[str, _Watch] = {}
+
+    def has(self, path: str, inode: int) -> bool:
+        return path in self._watches and self._watches[path].inode == inode
 
     def renew(self, path: str) -> bool:
         """Watches the file that has this path now. Returns whether it has another link already."""
-        file, outdated = f"{self._root}/{path}", self._releases.pop(path, None)
-        if release := self._watcher.watch_link_count(file, self._sink, path):
-            self._releases[path] = release
-        if outdated:
-            outdated()
+        file = f"{self._root}/{path}"
+        release = self._watcher.watch_link_count(file, self._sink, path)
+        self.drop(path)
         try:
-            return os.lstat(file).st_nlink > 1 and os.path.isfile(file)
+            info = os.lstat(file)
         except OSError:
-            return False
+            info = None
+        if release:
+            self._watches[path] = _Watch(release, info.st_ino if info else 0)
+        return info is not None and info.st_nlink > 1 and stat.S_ISREG(info.st_mode)
 
     def drop(self, path: str) -> None:
-        if release := self._releases.pop(path, None):
-            release()
+        if watch := self._watches.pop(path, None):
+            watch.release()
 
     def close(self) -> None:
-        for path in list(self._releases):
+        for path in list(self._watches):
             self.drop(path)

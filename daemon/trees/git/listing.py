@@ -40,7 +40,7 @@ class Listing(Tracked):
         self._text = b"\0" + await run_git(self._git, self._root, "ls-files", "-z", "-v", "--stage")
         self._read_from = index_file, config.is_sparse
         self.marker_folders = marker_folders(name for name, _ in self._records(_IN_MARKER_FOLDER))
-        self.gitlinks = [name for name, _ in self._records(_GITLINK)]
+        self.gitlinks = [name for name, _ in self._records(_GITLINK)] if b" 160000 " in self._text else []
         self.hidden = dict(islice(self._records(_ASSUMED if config.is_sparse else _ASSUMED_OR_SKIPPED), MOST_HIDDEN))
 
     def forget(self) -> None:

@@ -115,8 +115,9 @@ class Triage:
         # About where a full status becomes cheaper than our own checks.
         if "" in scope.folders or len(scope.files) > 1000 + view.index.count // 8:
             self.doubt_everything()
-        await self._follow_links(scope.files | self.doubted)
         await self._sort_files(scope.files)
+        if self.doubted or scope.everything:
+            await self._follow_links(scope.files | self.doubted)
         if scope.folders:
             async for folder in paced(topmost(scope.folders), 20):
                 await self._sort_folder(folder)
@@ -125,7 +126,7 @@ class Triage:
         view = self._view
         if view.index.count > MOST_FILES:
             return view.links.close()
-        async for path in paced(paths):
+        async for path in paced(sorted(paths)):  # Neighbours share a block of the index.
             if not view.index.entry(path):
                 view.links.drop(path)
             elif view.links.renew(path):
@@ -196,7 +197,8 @@ class Triage:
 
     def _sort_tracked(self, path: str, entry: Entry) -> None:
         view, seen = self._view, self._looks.at(path)
-        if seen.links > 1:
+        is_new_file = seen.mode and view.index.count <= MOST_FILES and not view.links.has(path, seen.inode)
+        if (is_new_file and view.links.renew(path)) or seen.links > 1:
             # A write through one hard link sends no event for the others.
             view.silent.add(path)
             self.doubt_everything()
