@@ -66,8 +66,6 @@ class Workspace:
     def configuration(self) -> Configuration:
         return self._place.configuration
 
-    project = configuration
-
     @property
     def has_vanished(self) -> bool:
         return self._place.has_vanished
