@@ -76,10 +76,12 @@ def expire(folder: str, before: float, most_bytes: int = _MOST_STORED_BYTES) -> 
 
 async def recheck_while_attached(lookout: Lookout, attached: asyncio.Event) -> None:
     while await attached.wait():
+        # Before the pause, so that a client that connects at its very end is not forgotten.
+        attached.clear()
         await asyncio.sleep(_SHORTEST_RECHECK_PAUSE)
         workspaces = [entry.workspace for entry in lookout.registrations.values() if entry.workspace.clients]
-        if not workspaces:
-            attached.clear()
+        if workspaces:
+            attached.set()
         for tree in {tree for workspace in workspaces for tree in with_inner_trees(workspace.trees)}:
             if isinstance(tree, Repository) and not tree.retired:
                 await tree.verify()

@@ -114,7 +114,8 @@ def test_what_the_kernel_refuses(in_sandbox, repo, monkeypatch, name, replacemen
         lookout, client = Lookout(watcher, None), Client()
         for number in range(3):
             repo.write(str(number))
-            reply = json.loads(await lookout.sync(Request("sync", cwd=str(repo), wait=60, detail=True), client))
+            request = Request("sync", cwd=str(repo), wait=60, detail=True)
+            reply = json.loads(json.dumps(await lookout.sync(request, client)))
             assert comparable(reply["state"]["repos"][0]) == git_summary(repo)
         assert reason in reply["detail"]["unwatched"][str(repo)]
         lookout.close()
