@@ -15,7 +15,7 @@ from pi_lookout.state.store.steps import add_step
 from support.timeline import Worker
 
 ROUNDS = 15
-HOOKS = ("tool_call", "tool_result", "turn_end", "agent_before_settle")
+HOOKS = ("tool_call", "tool_result", "tool_execution_end", "turn_end", "agent_before_settle")
 SMALL = 1000
 
 
