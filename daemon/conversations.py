@@ -24,17 +24,15 @@ from .workspace import Workspace
 
 T = TypeVar("T")
 _MOST_CONVERSATIONS = 64
-# The daemon must answer before its clients take it for frozen. A one-shot run may have to outwait a frozen one.
-_DAEMON_PATIENCE, _ONE_SHOT_PATIENCE = 1.0, 5.0
 _FIRST_TENDING_AFTER = 5.0
 _IMPORT_DELAY = 0.05
 
 
 class Conversations:
     def __init__(self, has_daemon: bool) -> None:
-        self.recorder = Recorder(_DAEMON_PATIENCE if has_daemon else _ONE_SHOT_PATIENCE)
+        self.recorder = Recorder(has_daemon)
         self._has_daemon = has_daemon
-        self._contents = Contents()
+        self._contents = Contents(self.recorder)
         self._by_agent: dict[str, Conversation] = {}
         self._can_diff = not has_daemon
 
@@ -71,7 +69,7 @@ class Conversations:
         async def work() -> None:
             self.recorder.refresh()
             await self.recorder.record(trees, self.recorder.look(Moment.SYNC, as_of))
-            self.recorder.store.commit()
+            self.recorder.storage.commit()
 
         await self._despite_store(work)
 
@@ -79,7 +77,7 @@ class Conversations:
         turn, recorder, memory = inquiry.turn, self.recorder, None
         with contextlib.suppress(sqlite3.Error):
             recorder.refresh()
-            memory = Conversation().recall(recorder.store, turn, time.time_ns(), 0)
+            memory = Conversation().recall(recorder, turn, time.time_ns())
         return msgspec.to_builtins(answer(inquiry, workspace, memory or Memory(), recorder.storage.problem))
 
     def part_with(self, agent: str) -> None:

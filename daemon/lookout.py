@@ -63,6 +63,9 @@ def _check(request: Request) -> None:
     for tool in (*turn.tools, *(turn.earlier or ()), turn.starting) if turn else ():
         if tool and not (_fits_system_call(tool.path) and (tool.is_command or os.path.isabs(tool.path))):
             raise LookoutError('Bad request: the "path" of a tool is not a path.')
+        if tool and not _fits_system_call(tool.command):
+            # No shell can be given it, and the paths in it would fail every system call.
+            tool.kind, tool.command = "other", ""
 
 
 class Lookout:

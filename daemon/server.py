@@ -5,7 +5,7 @@ import os
 import socket
 import struct
 from collections.abc import Callable
-from typing import Any, cast
+from typing import cast
 
 from ..state.base import paths
 from ..state.base.errors import LookoutError
@@ -45,6 +45,7 @@ class Connection(asyncio.BufferedProtocol):
         self._answering = False
         self._ended = False
         self._writable = True
+        self._wants_heartbeat = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -96,7 +97,8 @@ class Connection(asyncio.BufferedProtocol):
     def _answer_waiting(self) -> None:
         if not self._answering:
             self._answering = True
-            start(self._answer_all())
+            if task := start(self._answer_all()):
+                self._say_waiting(task, first=True)
 
     def _send(self, reply: str) -> None:
         if not self._transport.is_closing():
@@ -119,27 +121,20 @@ class Connection(asyncio.BufferedProtocol):
         if self._ended and self._writable:
             self._transport.close()
 
-    async def _sync(self, request: Request) -> dict[str, Any]:
-        if not request.heartbeat:
-            return await self._lookout.sync(request, self._client)
-        self._say_waiting(first=True)
-        try:
-            return await self._lookout.sync(request, self._client)
-        finally:
-            self._waiting_timer.cancel()
-
-    def _say_waiting(self, first: bool = False) -> None:
+    def _say_waiting(self, task: asyncio.Task[None], first: bool = False) -> None:
         """An adapter takes silence for a frozen daemon."""
-        if not first:
-            self._send(encode({"waiting": _WAITING}))
-        self._waiting_timer = asyncio.get_running_loop().call_later(_WAITING_INTERVAL, self._say_waiting)
+        if not task.done():
+            if self._wants_heartbeat and not first:
+                self._send(encode({"waiting": _WAITING}))
+            asyncio.get_running_loop().call_later(_WAITING_INTERVAL, self._say_waiting, task)
 
     async def _answer(self, request: Request) -> str:
         if request.version and (_numbers(request.version) > _numbers(VERSION) or stamp(_version_file) != _INSTALLED):
             self._stop("pi-lookout was upgraded")
             return encode({"error": "The daemon is outdated, and is stopping.", "outdated": True})
         if request.op == "sync":
-            return encode(await self._sync(request))
+            self._wants_heartbeat = request.heartbeat
+            return encode(await self._lookout.sync(request, self._client))
         folders = sorted({registration.workspace.cwd for registration in self._lookout.registrations.values()})
         clients = sum(registration.workspace.clients for registration in self._lookout.registrations.values())
         return encode({"pid": os.getpid(), "version": VERSION, "folders": folders, "clients": clients})

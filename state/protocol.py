@@ -54,6 +54,8 @@ class ToolUse(msgspec.Struct):
     failed: bool = False
     # The read gave all of the file.
     whole: bool = False
+    # The text behind `digest` is as long as the file, so nothing has converted or cut it.
+    exact: bool = False
     # `mtime_ns:size` of the file as the tool left it.
     signature: str = ""
     # What a command or another tool showed the model.

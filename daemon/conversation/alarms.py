@@ -53,6 +53,7 @@ def _raise(context: Context, loss: Loss, program: str) -> str:
         step = add_step(store, Step(loss.root, 0, "loss", "concurrent" if context.commands else "own", calls), kept)
         # The command must work as soon as anyone can read it.
         store.commit()
+        context.recorder.ledger(loss.root).latest = step.time
         context.memory.rescued_files += len(kept)
         command = f"{program} restore --before {step.id}"
 

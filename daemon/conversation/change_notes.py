@@ -179,7 +179,7 @@ async def _with_lines(context: Context, item: Item, file: FileNews) -> Item:
     if item.event != "changed" or not seen or not seen.is_known or seen.extent == "warned":
         return item
     tree = context.scene.tree_of(item.path)
-    before = await context.contents.find(context.store, tree, seen.content, file.after.base)
+    before = await context.contents.find(tree, seen.content, file.after.base)
     after = read_from_disk(item.path, LARGEST_COMPARED).data
     if before is None or after is None:
         return item

@@ -1,7 +1,5 @@
 """Tells the record what this conversation's tools may change, and until when."""
 
-import os
-
 from msgspec.structs import replace
 
 from ...state.base.paths import is_within
@@ -9,12 +7,11 @@ from ...state.markers import marker_of
 from ...state.protocol import Edit, ToolUse
 from ...state.rules.shell.places import folders_entered, may_change_files, written_paths
 from ...state.store.disk import read_from_disk
-from ...state.store.presences import Claim, Presence
+from ...state.store.presences import MINUTE_NS, Claim, Presence
 from ...state.store.records import content_id
 from .contents import LARGEST_COMPARED
 from .context import Context
-
-_MINUTE_NS = 60 * 10**9
+from .scene import real_path
 
 
 def with_edits(data: bytes | None, edits: list[Edit]) -> bytes | None:
@@ -37,7 +34,7 @@ def claim_for(context: Context, tool: ToolUse, others: tuple[Claim, ...] = ()) -
     data = found.data
     # Sibling edits of one file run in their order.
     if siblings := [claim for claim in others if tool.path in claim.files and not claim.ended]:
-        data = context.contents.at_hand(context.store, siblings[-1].files[tool.path])
+        data = context.contents.at_hand(siblings[-1].files[tool.path])
     result = with_edits(data, tool.edits)
     expected = "" if result is None else content_id(result)
     context.contents.hold(expected, result)
@@ -52,15 +49,15 @@ def _plain_claim(context: Context, tool: ToolUse, roots: tuple[str, ...]) -> Cla
         return Claim(call, tool.started, files={tool.path: tool.digest})
     if tool.kind == "other":
         return Claim(call, tool.started, roots=roots, folders=(cwd,))
-    written = tuple(map(_without_links, written_paths(tool.command, cwd)))
-    folders = (cwd, *map(os.path.realpath, folders_entered(tool.command, cwd)))
+    written = tuple(_without_links(path, cwd) for path in written_paths(tool.command, cwd))
+    folders = (cwd, *(real_path(folder, cwd) for folder in folders_entered(tool.command, cwd)))
     harmless = not may_change_files(tool.command)
     return Claim(call, tool.started, roots=roots, folders=folders, written=written, harmless=harmless)
 
 
-def _without_links(path: str) -> str:
-    folder, name = os.path.split(path)
-    return os.path.join(os.path.realpath(folder), name)
+def _without_links(path: str, cwd: str) -> str:
+    folder, _, name = path.rpartition("/")
+    return f"{real_path(folder, cwd).rstrip('/')}/{name}" if folder else path
 
 
 def presence_so_far(context: Context) -> Presence:
@@ -80,7 +77,7 @@ def presence_so_far(context: Context) -> Presence:
     # A maintainer or a role works for an agent that others already know of.
     is_helper = turn.maintainer or turn.on_behalf_of not in ("", turn.session)
     roots = () if is_helper else tuple(context.scene.trees)
-    minute = context.now // _MINUTE_NS
+    minute = context.now // MINUTE_NS
     has_begun = announced is not None and announced.has_begun
     return Presence(
         turn.agent, turn.pid, context.memory.sessions, roots, minute, tuple(claims.values()), has_begun, turn.maintainer

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ...state.git import spool
 from ...state.protocol import Alert
 from ...state.rules.shell.runs import check_run
-from ...state.store.presences import Presence
+from ...state.store.presences import MINUTE_NS, Presence
 from ...state.store.records import Version
 from ...state.store.steps import history_of
 from ..record.git_objects import diff_or_nothing
@@ -19,7 +19,6 @@ _ROOM = 250
 _MOST_FILES_SEARCHED = 1000
 # An agent that has been idle for longer is open, and not at work.
 _IDLE_MINUTES = 30
-_MINUTE_NS = 60 * 10**9
 
 
 def other_agents(context: Context) -> list[Presence]:
@@ -31,7 +30,7 @@ def other_agents(context: Context) -> list[Presence]:
         for presence in context.recorder.presences.values()
         if presence.agent != turn.agent
         and not roots.isdisjoint(presence.roots)
-        and (presence.claims or context.now // _MINUTE_NS - presence.active_at <= _IDLE_MINUTES)
+        and (presence.claims or context.now // MINUTE_NS - presence.active_at <= _IDLE_MINUTES)
         and presence.is_alive
     ]
 

@@ -1,9 +1,9 @@
 """Finds a content by its id. What the model has read is held in memory only, since it may be a secret."""
 
 from ...state.store.contents import read_content
-from ...state.store.database import Store
 from ...state.store.records import content_id
 from ..record.git_objects import read_blob
+from ..record.recorder import Recorder
 from ..trees.tree import Tree
 
 LARGEST_COMPARED = 1 << 20
@@ -11,7 +11,8 @@ _MOST_HELD = 4 << 20
 
 
 class Contents:
-    def __init__(self) -> None:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
         self._held: dict[str, bytes] = {}
         self._size = 0
 
@@ -23,12 +24,12 @@ class Contents:
         while self._size > _MOST_HELD:
             self._size -= len(self._held.pop(next(iter(self._held))))
 
-    def at_hand(self, store: Store, content: str) -> bytes | None:
-        return self._held[content] if content in self._held else read_content(store, content)
+    def at_hand(self, content: str) -> bytes | None:
+        return self._held[content] if content in self._held else read_content(self._recorder.store, content)
 
-    async def find(self, store: Store, tree: Tree | None, content: str, head_blob: str = "") -> bytes | None:
+    async def find(self, tree: Tree | None, content: str, head_blob: str = "") -> bytes | None:
         """`head_blob` may be the same text, under another hash or with other line ends."""
-        data = self.at_hand(store, content)
+        data = self.at_hand(content)
         if data is None and content.isalnum():
             data = await read_blob(tree, content)
         if data is None and head_blob and (committed := await read_blob(tree, head_blob)) is not None:

@@ -1,14 +1,24 @@
 """One running agent's conversation, as this process holds it between turns."""
 
 import asyncio
+from typing import NamedTuple
 
-from ...state.protocol import Turn
+from ...state.protocol import Turn, TurnReply
 from ...state.store.database import Store
 from ...state.store.memories import Saved, cursor_ids, latest_memory, load_memory, next_cursor, save_memory
 from ...state.store.memory import MEMORY_VERSION, Memory
+from ..configuration import Configuration
+from ..record.recorder import Recorder
 from .ignored_files import IgnoredFiles
 
 _MOST_SESSIONS = 20
+
+
+class Rest(NamedTuple):
+    """The model has been told everything. While the circumstances stay the same, so does the reply."""
+
+    circumstances: tuple
+    reply: TurnReply
 
 
 class Conversation:
@@ -17,19 +27,21 @@ class Conversation:
         self.lock = asyncio.Lock()
         self.ignored_files = IgnoredFiles()
         self.animate: frozenset[str] = frozenset()
+        self.configuration: Configuration | None = None
+        self.rest: Rest | None = None
         self._saved: Saved | None = None
         self._outside_writes = 0
 
-    def recall(self, store: Store, turn: Turn, now: int, outside_writes: int) -> Memory | None:
+    def recall(self, recorder: Recorder, turn: Turn, now: int) -> Memory | None:
         """A copy to work on, so that a turn that fails leaves nothing half changed. None if it is lost."""
-        if not self._saved or outside_writes != self._outside_writes:
-            self._outside_writes = outside_writes
-            stored = latest_memory(store, turn.session, turn.agent)
+        if not self._saved or recorder.outside_writes != self._outside_writes:
+            self._outside_writes = recorder.outside_writes
+            stored = latest_memory(recorder.store, turn.session, turn.agent)
             if stored and (not self._saved or stored.id > self._saved.id):
                 self._saved = stored
         # If the session never got our last message, the same notes must come again.
         if not self._saved or self._saved.memory.cursor != turn.cursor:
-            memory = self._from_cursor(store, turn, now)
+            memory = self._from_cursor(recorder.store, turn, now)
             if not memory:
                 return None
             self._saved = Saved(memory)
@@ -46,7 +58,7 @@ class Conversation:
         memory.cursor = turn.cursor
         return memory
 
-    def save(self, store: Store, turn: Turn, memory: Memory, id: int, is_delivered: bool) -> str | None:
+    def save(self, recorder: Recorder, turn: Turn, memory: Memory, id: int, is_delivered: bool) -> str | None:
         """Returns the cursor, if the session must store a new one."""
         assert self._saved
         saved, cursor = self._saved, None
@@ -55,7 +67,8 @@ class Conversation:
         if is_delivered and (is_changed or is_behind):
             cursor = memory.cursor = next_cursor(id, memory.cursor)
         if cursor or is_changed:
-            self._saved = save_memory(store, turn.session, turn.agent, saved, memory, id)
+            new = self._saved = saved.followed_by(memory, id)
+            recorder.storage.later(lambda store: save_memory(store, turn.session, turn.agent, saved, new))
         return cursor
 
     def next_id(self, now: int) -> int:

@@ -49,8 +49,7 @@ class Delivery:
         if_silent = blocks(subjects.withdrawals_if_silent(memory.told))
         if if_silent != memory.if_silent or turn.earlier is not None:
             reply.if_silent = memory.if_silent = if_silent
-        if turn.host:
-            reply.introduction = introduction(turn.host, scene.is_on("environment"))
+        reply.introduction = introduction(turn.host, scene.is_on("environment"))
         return reply
 
     async def _news_notes(self, all_news: list[TreeNews]) -> list[str]:
@@ -120,6 +119,6 @@ def footer(context: Context, others: list[Presence], has_daemon: bool) -> str:
         parts.append("daemon down")
     if context.scene.late_roots:
         parts.append("git gives no answer")
-    if not context.store.is_on_disk:
+    if not context.recorder.storage.store.is_on_disk:
         parts.append("timeline not keeping")
     return f"lookout: {', '.join(parts)}" if parts else ""

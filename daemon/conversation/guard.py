@@ -79,7 +79,7 @@ async def _diff(context: Context, path: str, seen: Seen, found: OnDisk) -> str:
     tree, standing = context.scene.tree_of(path), context.standing(path)
     if not await _is_in_project(context, path):
         return ""
-    before = await context.contents.find(context.store, tree, seen.content, standing.base if standing else "")
+    before = await context.contents.find(tree, seen.content, standing.base if standing else "")
     if before is None or is_binary(before):
         return ""
     context.contents.hold(found.version.content, found.data)
@@ -94,7 +94,8 @@ async def _why_not_replaced_unread(context: Context, path: str, seen: Seen | Non
     if found.data is not None and not found.data.strip():
         return ""
     unread = "you have read only a part of it" if seen and seen.is_known else "you have not read it"
-    for step, change in history_of(context.store, path, _CHANGES_SEARCHED):
+    is_older = found.changed_ns < context.memory.started - CLOCK_SLACK_NS and context.standing(path) is None
+    for step, change in [] if is_older else history_of(context.store, path, _CHANGES_SEARCHED):
         is_recent = step.kind != "found" and step.time > context.memory.started
         if is_recent and _is_of_others(context, step) and not change.before.same_as(change.after):
             return f"was changed during this conversation, not by you, and {unread}. {_no_diff(found)}"

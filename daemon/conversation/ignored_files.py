@@ -7,6 +7,7 @@ from ...state.store.disk import OnDisk, read_from_disk
 from ...state.store.records import FileChange, Step, Version, content_id, unread_id
 from ...state.store.steps import add_step, make_room_for
 from ..record.attribution import Attribution
+from ..record.ledger import Entry
 from ..trees.dirty_files import LogPosition
 from ..trees.ignored_files import LARGEST
 from .context import Context
@@ -79,7 +80,7 @@ class IgnoredFiles:
         after = replace(now.version, content=unread_id(now.version.signature)) if now.version.exists else now.version
         make_room_for(context.store, 1)
         change = FileChange(path, replace(held.version, ignored=True), replace(after, ignored=True))
-        context.recorder.ledger(step.root).latest = add_step(context.store, step, [change]).time
+        add_step(context.store, *context.recorder.ledger(step.root).remember(Entry(step, [change])))
 
     def _note_made(self, context: Context, attribution: Attribution, were_there: set[str]) -> None:
         """A file that a tool call made is nobody else's work, until somebody else changes it."""

@@ -39,5 +39,7 @@ def machine_notes(host: Host) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def introduction(host: Host, with_machine: bool) -> str:
+def introduction(host: Host | None, with_machine: bool) -> str:
+    if not host:
+        return ""
     return f"{_INTRODUCTION}\n{blocks(machine_notes(host))}" if with_machine else _INTRODUCTION

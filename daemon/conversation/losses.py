@@ -60,7 +60,7 @@ class LossFinder:
         return [loss for loss in losses if loss.changes]
 
     async def _text(self, content: str) -> bytes | None:
-        return await self._context.contents.find(self._context.store, self._tree, content) if content else b""
+        return await self._context.contents.find(self._tree, content) if content else b""
 
     async def _is_lost(self, path: str, before: Version, after: Version, final: Version) -> bool:
         if not (before.exists and before.size and before.holds_work_of_others(self._context.memory.sessions)):

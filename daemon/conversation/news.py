@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from ...state.git.reflog import Move, moves_between
 from ...state.store.memory import Position, TreeMemory
 from ...state.store.records import PUT_BACK, FileChange, Step, Version
-from ...state.store.steps import changes_of, steps_after
 from ..record.git_objects import diff_or_nothing
 from ..stamps import CLOCK_SLACK_NS
 from ..tasks import paced
@@ -130,18 +129,19 @@ async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
     """Of the trees that have any. The memory moves on to their present state."""
     memory, all_news = context.memory, []
     for root, tree in (context.scene.trees | dict.fromkeys(vanished)).items():
-        known, latest = memory.trees[root], context.recorder.ledger(root).latest
+        known, ledger = memory.trees[root], context.recorder.ledger(root)
+        latest = ledger.latest
         now = position_of(tree) if tree else known.told
         if latest <= memory.heard_up_to[root] and now == known.told and not (known.at_tools or known.staged):
             continue
         at_tools = known.at_tools or known.told
         earlier = await _head_moves(tree, known.told, at_tools, with_diff=False)
         news = TreeNews(root, tree, known, earlier, await _head_moves(tree, at_tools, now, with_diff=True))
-        for step in steps_after(context.store, root, memory.heard_up_to[root]):
+        for step, changes in ledger.entries_after(context.recorder.storage, memory.heard_up_to[root]):
             latest = max(latest, step.time)
             if step.kind != "found":
-                await _add_step(news, changes_of(context.store, step.id), _source(context, step))
-        _mark_committed(news, context.recorder.ledger(root).files)
+                await _add_step(news, changes, _source(context, step))
+        _mark_committed(news, ledger.files)
         memory.heard_up_to[root] = max(latest, memory.heard_up_to[root])
         if now != known.told or known.at_tools or known.staged:
             memory.trees[root] = replace(known, told=now, at_tools=None, staged={})

@@ -40,17 +40,28 @@ def position_of(tree: Tree) -> Position:
 
 def folders_of(tool: ToolUse, cwd: str) -> list[str]:
     """Where a call writes, or moves to."""
+    if tool.ended:
+        # The command may have made the tree that it entered.
+        return folders_entered(tool.command, cwd)[:_MOST_FOLDERS_TRIED] if tool.kind == "command" else []
     if tool.kind == "command":
         written = (path if os.path.isdir(path) else os.path.dirname(path) for path in written_paths(tool.command, cwd))
         return list(dict.fromkeys([*folders_entered(tool.command, cwd), *written]))[:_MOST_FOLDERS_TRIED]
     return [os.path.dirname(tool.path)] if tool.kind in ("edit", "write", "talk") else []
 
 
+def real_path(folder: str, cwd: str) -> str:
+    """`cwd` has no link in it, and most folders below it have none either."""
+    below = folder
+    while len(below) > len(cwd) and not os.path.islink(below):
+        below = below.rpartition("/")[0]
+    return folder if below == cwd else os.path.realpath(folder)
+
+
 def with_trees_entered(followed: tuple[str, ...], tools: list[ToolUse], home: Workspace) -> tuple[str, ...]:
     """A new tree takes the place of the one that was entered longest ago."""
     for tool in tools:
         for folder in folders_of(tool, home.cwd):
-            root = _working_tree_of(folder if tool.path else os.path.realpath(folder), home)
+            root = _working_tree_of(folder if tool.path else real_path(folder, home.cwd), home)
             if root and followed[-1:] != (root,):
                 followed = (*(other for other in followed if other != root), root)
     return followed[-MOST_FOLLOWED:]

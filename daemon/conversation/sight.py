@@ -66,12 +66,7 @@ def see_results(context: Context) -> None:
 
 
 def _after_read(context: Context, tool: ToolUse) -> None:
-    memory, found = context.memory, look_at(context, tool.path)
-    # If it changed during or after the read, only the result says what the model saw.
-    is_steady = found.version.exists and found.changed_ns < tool.started * 1e6 - CLOCK_SLACK_NS
-    is_text = found.data is not None and _is_utf8(found.data)
-    is_as_read = is_steady or (not is_text and found.version.signature == tool.signature)
-    content = found.version.content if is_as_read or not tool.whole else tool.digest
+    memory, content = context.memory, _content_read(context, tool)
     if tool.whole and not tool.nested:
         memory.about_to_see[tool.path] = Seen(content)
         return
@@ -83,17 +78,35 @@ def _after_read(context: Context, tool: ToolUse) -> None:
         memory.seen[tool.path] = Seen(content, "part", not tool.nested, context.standing(tool.path) is None)
 
 
+def _content_read(context: Context, tool: ToolUse) -> str:
+    if tool.whole and tool.exact:
+        _hold_later(context, tool.path)
+        return tool.digest
+    # If it changed during or after the read, only the result says what the model saw.
+    found = look_at(context, tool.path)
+    is_steady = found.version.exists and found.changed_ns < tool.started * 1e6 - CLOCK_SLACK_NS
+    is_text = found.data is not None and _is_utf8(found.data)
+    is_as_read = is_steady or (not is_text and found.version.signature == tool.signature)
+    return found.version.content if is_as_read or not tool.whole else tool.digest
+
+
+def _hold_later(context: Context, path: str) -> None:
+    """For a later diff, which would otherwise have to ask git."""
+    context.recorder.storage.later(lambda _: look_at(context, path))
+
+
 def _is_utf8(data: bytes) -> bool:
     return data.decode(errors="ignore").encode() == data
 
 
 def _after_write(context: Context, tool: ToolUse) -> None:
-    memory, found = context.memory, look_at(context, tool.path)
-    is_as_written = found.version.signature == tool.signature
+    memory, content = context.memory, tool.digest
+    if not tool.exact and (found := look_at(context, tool.path).version).signature == tool.signature:
+        content = found.content
     seen = memory.seen.get(tool.path)
     if known := memory.nested_reads.get(tool.path) or (seen.content if seen and seen.extent == "whole" else ""):
         memory.wrote_over.setdefault(tool.path, known)
-    memory.seen[tool.path] = Seen(found.version.content if is_as_written else tool.digest)
+    memory.seen[tool.path] = Seen(content)
     memory.about_to_see.pop(tool.path, None)
     memory.nested_reads.pop(tool.path, None)
 
@@ -115,7 +128,7 @@ def _after_edit(context: Context, tool: ToolUse, claim: Claim | None, edited_fro
         if not content and (found := look_at(context, path).version).signature == tool.signature:
             content = found.content
     else:
-        result = with_edits(context.contents.at_hand(context.store, seen.content), tool.edits)
+        result = with_edits(context.contents.at_hand(seen.content), tool.edits)
         content = "" if result is None else content_id(result)
         context.contents.hold(content, result)
     memory.seen[path] = replace(seen, content=content or seen.content)

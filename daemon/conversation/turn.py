@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...state.git import spool
 from ...state.protocol import ToolUse, Turn, TurnReply
 from ...state.store.memory import Memory, Told
-from ...state.store.presences import Presence
+from ...state.store.presences import MINUTE_NS, Presence
 from ..record.ledger import Moment
 from ..record.recorder import Recorder
 from ..workspace import Workspace
@@ -18,9 +18,10 @@ from .claims import claim_for, claims_still_open, presence_so_far
 from .company import other_agents
 from .contents import Contents
 from .context import Context
-from .conversation import Conversation
+from .conversation import Conversation, Rest
 from .delivery import Delivery, footer
 from .guard import animate_refusal, write_refusal
+from .introduction import blocks, clock_note, introduction
 from .news import mark_start_of_tools, meet_trees
 from .reminders import Reminders
 from .scene import Scene, Visitor, with_trees_entered
@@ -46,17 +47,65 @@ class Stage(NamedTuple):
 
 async def take_turn(stage: Stage, conversation: Conversation, turn: Turn) -> TurnReply:
     recorder, as_of = stage.recorder, time.time_ns()
-    recorder.refresh()
-    memory = conversation.recall(recorder.store, turn, as_of, recorder.outside_writes)
+    recorder.refresh_if_touched()
+    rest, conversation.rest = conversation.rest, None
+    if rest and _is_uneventful(turn):
+        scene = await _set_scene(stage, turn, conversation.last_saved, as_of)
+        if rest.circumstances == _circumstances(stage, scene, turn.cursor, as_of):
+            conversation.rest = rest
+            return _reply_at_rest(scene, turn, rest.reply)
+    else:
+        scene = None
+    memory = conversation.recall(recorder, turn, as_of)
     if not memory:
         return TurnReply(wants_earlier=True)
-    scene = await _set_scene(stage, turn, memory, as_of)
+    if not scene or tuple(scene.followed) != memory.followed:
+        scene = await _set_scene(stage, turn, memory, as_of)
+    memory.followed = tuple(scene.followed)
+    if not stage.has_daemon and time.time_ns() - as_of >= _PATIENCE * 1e9:
+        memory.gave_up_at = time.time_ns()
+    if stage.home.configuration is not conversation.configuration:
+        conversation.configuration = stage.home.configuration
+        recorder.refresh()
+    return await _work_out(stage, conversation, turn, memory, scene, as_of)
+
+
+def _is_uneventful(turn: Turn) -> bool:
+    has_history = turn.in_view is not None or turn.earlier is not None or turn.compacted or turn.withdrawn
+    return turn.precedes_request and not (turn.tools or turn.running or has_history)
+
+
+def _versions(scene: Scene) -> list[int]:
+    return [tree.version for tree in scene.trees.values()]
+
+
+def _circumstances(stage: Stage, scene: Scene, cursor: str | None, now: int) -> tuple:
+    """All that a reply depends on, apart from the turn itself."""
+    recorder = stage.recorder
+    return (
+        cursor,
+        _versions(scene),
+        [(workspace.configuration, workspace.notes, workspace.problems) for workspace in scene.workspaces],
+        (recorder.outside_writes, recorder.announcements, recorder.storage.problem, now // MINUTE_NS),
+    )
+
+
+def _reply_at_rest(scene: Scene, turn: Turn, rest: TurnReply) -> TurnReply:
+    message = blocks([clock_note(turn.clock)]) if turn.clock and scene.is_on("clock") else ""
+    return replace(rest, message=message, introduction=introduction(turn.host, scene.is_on("environment")))
+
+
+async def _work_out(
+    stage: Stage, conversation: Conversation, turn: Turn, memory: Memory, scene: Scene, as_of: int
+) -> TurnReply:
+    recorder = stage.recorder
     now = conversation.next_id(as_of)
     context = Context(turn, memory, scene, recorder, stage.contents, now, conversation.last_saved.seen)
     if turn.earlier is not None:
         _rebuild(context, turn.earlier)
     conversation.ignored_files.take_back(turn.held)
 
+    versions = _versions(scene)
     presence = presence_so_far(context)
     look = recorder.look(Moment.BEFORE_TOOL if turn.starting else Moment.SYNC, as_of, presence)
     await recorder.record(scene.trees.values(), look)
@@ -80,13 +129,18 @@ async def take_turn(stage: Stage, conversation: Conversation, turn: Turn) -> Tur
             presence = _begin(context, conversation, turn.starting, presence)
     recorder.announce(replace(presence, has_begun=False) if is_delivered else presence)
 
-    reply.cursor = conversation.save(recorder.store, turn, memory, now, is_delivered)
+    reply.cursor = conversation.save(recorder, turn, memory, now, is_delivered)
     reply.alerts, reply.problems = context.alerts, _problems(context)
     reply.footer = footer(context, others, stage.has_daemon)
     reply.features_off = [feature for feature, on in scene.home.configuration.features.items() if not on]
     reply.may_send_back = reminders.may_send_back
     if not stage.has_daemon and presence.claims:
         reply.held = conversation.ignored_files.export()
+    is_waiting = memory.polled or memory.counted or memory.rescued_files or presence.claims or others
+    # A tree may have refreshed while this turn waited for git.
+    if is_delivered and not is_waiting and versions == _versions(scene):
+        standing = replace(reply, cursor=None, if_silent=None, alerts=[])
+        conversation.rest = Rest(_circumstances(stage, scene, memory.cursor, as_of), standing)
     return reply
 
 
@@ -98,20 +152,17 @@ async def _set_scene(stage: Stage, turn: Turn, memory: Memory, now: int) -> Scen
         wait, patience = (_SHORT_WAIT, 0) if has_given_up else (max(wait, _PATIENCE), _PATIENCE)
     needs_baseline = turn.starting is not None
     trees = await stage.home.sync(wait, patience, needs_baseline)
+    roots = memory.followed
     if acting := [tool for tool in (turn.starting, *turn.tools) if tool and not tool.reported and not tool.protection]:
-        memory.followed = with_trees_entered(memory.followed, acting, stage.home)
+        roots = with_trees_entered(roots, acting, stage.home)
     followed = {}
-    for root in memory.followed:
+    for root in roots:
         workspace = stage.visitor.visit(root)
         found = await workspace.sync(wait, patience, needs_baseline or bool(turn.tools))
         if workspace.layout.repository == root:
             followed[root] = workspace
             trees = [*found, *trees]
-    memory.followed = tuple(followed)
-    scene = Scene(stage.home, followed, {tree.root: tree for tree in trees}, stage.visitor)
-    if not stage.has_daemon and patience and time.time_ns() - now >= _PATIENCE * 1e9:
-        memory.gave_up_at = time.time_ns()
-    return scene
+    return Scene(stage.home, followed, {tree.root: tree for tree in trees}, stage.visitor)
 
 
 def _rebuild(context: Context, earlier: list[ToolUse]) -> None:

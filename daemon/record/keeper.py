@@ -4,7 +4,6 @@ import asyncio
 import os
 
 from ...state.store.contents import compress, is_kept, keep_content
-from ...state.store.database import Store
 from ...state.store.disk import OnDisk, read_from_disk
 from ...state.store.policy import Policy
 from ...state.store.records import LARGEST_KEPT, Version, content_id
@@ -14,6 +13,7 @@ from ..trees.tree import Tree
 from ..watching.folders import lineage, parent_of
 from .bulk import MOST_BYTES
 from .git_objects import read_blob
+from .storage import Storage
 
 _MOST_STAGED = 500
 
@@ -21,20 +21,19 @@ _MOST_STAGED = 500
 class Keeper:
     """One pass over one tree. Paths are from its root."""
 
-    def __init__(self, store: Store, policy: Policy, tree: Tree, huge_folders: set[str]) -> None:
-        self._store = store
+    def __init__(self, storage: Storage, policy: Policy, tree: Tree, huge_folders: set[str]) -> None:
+        self._storage = storage
         self._policy = policy
         self._tree = tree
         self._huge_folders = huge_folders
         self._bytes_left = 2 * MOST_BYTES
         self._staged_left = _MOST_STAGED
-        self.has_kept = False
 
     def _is_bulk(self, path: str) -> bool:
         return bool(self._huge_folders) and not self._huge_folders.isdisjoint(lineage(parent_of(path)))
 
     def _is_allowed(self, path: str) -> bool:
-        return self._store.is_on_disk and self._policy.keeps(self._tree.root, f"{self._tree.root}/{path}")
+        return self._storage.store.is_on_disk and self._policy.keeps(self._tree.root, f"{self._tree.root}/{path}")
 
     def may_keep(self, path: str, size: int) -> bool:
         return size <= min(LARGEST_KEPT, self._bytes_left) and not self._is_bulk(path) and self._is_allowed(path)
@@ -50,21 +49,21 @@ class Keeper:
         else:
             found, blob = await asyncio.to_thread(_read_and_compress, absolute)
         if found.data is not None:
-            self.has_kept = True
-            keep_content(self._store, found.version.content, found.data, absolute, earlier.content, blob)
+            content, data = found.version.content, found.data
+            self._storage.later(lambda store: keep_content(store, content, data, absolute, earlier.content, blob))
         return found
 
     async def take_staged(self, path: str, blob: str) -> tuple[str, int | None]:
         """Returns the id that it is kept under, and its size if it is new to the store."""
-        if is_kept(self._store, blob) or not self._staged_left or not self._is_allowed(path):
+        if is_kept(self._storage.flush(), blob) or not self._staged_left or not self._is_allowed(path):
             return blob, None
         self._staged_left -= 1
         data = await read_blob(self._tree, blob)
         if data is None:
             return blob, None
         content = content_id(data)
-        is_new, self.has_kept = not is_kept(self._store, content), True
-        keep_content(self._store, content, data, os.path.join(self._tree.root, path))
+        is_new = not is_kept(self._storage.flush(), content)
+        keep_content(self._storage.store, content, data, os.path.join(self._tree.root, path))
         return content, len(data) if is_new else None
 
 

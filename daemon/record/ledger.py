@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from ...state.store.baselines import Mark, clear_files, read_files, read_mark, w
 from ...state.store.database import Store
 from ...state.store.policy import Policy
 from ...state.store.records import FileChange, Kind, Step, Version
-from ...state.store.steps import add_step, latest_time, make_room_for
+from ...state.store.steps import add_step, changes_of, latest_time, make_room_for, steps_after
 from ..stamps import CLOCK_SLACK_NS
 from ..tasks import paced
 from ..trees.dirty_files import DirtyFile, LogPosition
@@ -22,11 +23,14 @@ from .bulk import huge_folders
 from .git_objects import diff_or_nothing
 from .keeper import Keeper
 from .pacing import Pacing
+from .storage import Storage
 from .survey import Finding, Survey, vanished
 
 # A look at a quiet moment may have been this far behind the disk.
 _LAG_NS = 1_000_000_000
 _MANY_FILES = 20
+_MOST_RECENT = 50
+_LARGEST_RECENT = 200
 _UNKEPT = "SELECT path FROM files WHERE root = ? AND content != '' AND content NOT IN (SELECT id FROM contents)"
 
 
@@ -39,11 +43,16 @@ class Moment(Enum):
 class Look(NamedTuple):
     """The circumstances of one look at the trees, which are at least as new as `as_of`."""
 
-    store: Store
+    storage: Storage
     policy: Policy
     attribution: Attribution
     moment: Moment
     as_of: int
+
+
+class Entry(NamedTuple):
+    step: Step
+    changes: list[FileChange]
 
 
 class Ledger:
@@ -61,19 +70,29 @@ class Ledger:
         self.deferred: set[str] = set()
         # Another process may have written since the store was last read.
         self.is_stale = True
+        # Every step after `_recent_since`, so that a turn need not ask the store.
+        self._recent: list[Entry] = []
+        self._recent_since = 0
         self._followed: LogPosition | None = None
-        self._kept_under: tuple[Policy, int] | None = None
+        self._kept_under: tuple[Policy, Store, int] | None = None
         self._huge_folders: set[str] = set()
         self._pacing = Pacing()
         self._lock = asyncio.Lock()
 
     def reread(self, store: Store) -> None:
         self.is_stale, self.latest = False, max(self.latest, latest_time(store, self.root))
+        self._recent, self._recent_since = [], self.latest
         mark = read_mark(store, self.root)
         if mark != self.mark:
             self.files, self.staged = {}, {}
             self._adopt(mark, read_files(store, self.root))
             self._followed, self.checked_at = None, mark.looked_at - _LAG_NS if mark else 0
+
+    def entries_after(self, storage: Storage, after: int) -> Iterator[Entry]:
+        if after >= self._recent_since:
+            return iter([entry for entry in self._recent if entry.step.time > after])
+        steps = steps_after(storage.flush(), self.root, after)
+        return (Entry(step, changes_of(storage.store, step.id)) for step in steps)
 
     def move_to(self, store: Store) -> None:
         """Carries the baseline over to a store that takes the place of one that failed."""
@@ -101,32 +120,33 @@ class Ledger:
         has_followed = followed and followed.log is tree.dirty.log and followed.length == len(followed.log)
         return bool(has_followed and self.mark and self.mark.head == _head_of(tree) and not self.deferred)
 
-    async def advance(self, tree: Tree, look: Look) -> bool:
-        """Records what has changed. Returns whether contents were copied."""
+    async def advance(self, tree: Tree, look: Look) -> None:
+        """Records what has changed. If another process turns out to have done so first, the ledger is left stale."""
         if self.is_stale and not self._lock.locked():
-            self.reread(look.store)
+            self.reread(look.storage.flush())
         unkept = self._unkept(tree, look) if look.moment is Moment.BEFORE_TOOL else set()
-        has_kept = False
         if unkept or self._lock.locked() or not self._is_current(tree):
             async with self._lock:
-                while (outcome := await self._record(tree, look, unkept)) is None:
-                    self.reread(look.store)
-                has_kept = outcome
+                await self._record(tree, look, unkept)
         if look.moment is not Moment.QUIET:
             self.checked_at = look.as_of
-        return has_kept
 
     def _unkept(self, tree: Tree, look: Look) -> set[str]:
         """Standing files that were erased, or that the settings have only now allowed, as far as there is room."""
-        store = look.store
-        kept_under = look.policy, store.number("SELECT count FROM erasures")
+        store = look.storage.store
+        kept_under = look.policy, store, store.erasures
         if kept_under == self._kept_under:
             return set()
         self._kept_under = kept_under
+        look.storage.flush()
         paths = [os.fsdecode(path) for (path,) in store.sql.execute(_UNKEPT, (os.fsencode(self.root),))]
         if len(paths) > _MANY_FILES:
             self._huge_folders = huge_folders(tree.dirty.files)
-        keeper, room, unkept = Keeper(store, look.policy, tree, self._huge_folders), store.capacity - store.used, set()
+        keeper, room, unkept = (
+            Keeper(look.storage, look.policy, tree, self._huge_folders),
+            store.capacity - store.used,
+            set(),
+        )
         for path in paths:
             size = self.files[path].size if path in self.files else room + 1
             if size <= room and keeper.may_keep(path, size):
@@ -140,11 +160,10 @@ class Ledger:
             return dict.fromkeys(self.files) | tree.dirty.files
         return {path: tree.dirty.files.get(path) for path in paths | more}
 
-    async def _record(self, tree: Tree, look: Look, unkept: set[str]) -> bool | None:
-        """None if another process recorded this tree meanwhile."""
+    async def _record(self, tree: Tree, look: Look, unkept: set[str]) -> None:
         mark = self.mark
         if mark and self._followed is None and look.as_of < mark.looked_at <= time.time_ns():
-            return False  # It has had a later look than ours.
+            return  # Another process has had a later look than ours.
         # Copied before the first wait, since the tree may refresh meanwhile.
         position, head = tree.dirty.position, _head_of(tree)
         must_read = unkept | self.deferred
@@ -153,7 +172,7 @@ class Ledger:
             self._huge_folders = huge_folders(tree.dirty.files)
         between_heads = await diff_or_nothing(tree, mark.head, head) if mark and mark.head != head else {}
 
-        keeper = Keeper(look.store, look.policy, tree, self._huge_folders)
+        keeper = Keeper(look.storage, look.policy, tree, self._huge_folders)
         since = self.checked_at - CLOCK_SLACK_NS if mark else None
         survey = Survey(self.root, keeper, self._pacing, between_heads, since)
         survey.has_new_ignore_rules = any(path.endswith(".gitignore") for path in candidates)
@@ -168,20 +187,15 @@ class Ledger:
             if path not in self.files and not candidates.get(path):
                 survey.add_swapped(path, moved)
 
-        has_news = survey.updates or survey.findings or not mark or mark.head != head
-        if has_news and not self._write(look, head, survey.findings, survey.updates, survey.staged):
-            return None
+        if survey.updates or survey.findings or not mark or mark.head != head:
+            self._write(look, head, survey.findings, survey.updates, survey.staged)
         self._followed, self.deferred = position, waiting | survey.floods
-        return keeper.has_kept
 
     def record_vanished(self, look: Look) -> None:
         """The tree's folder is gone, or is no longer a repository."""
-        while True:
-            self.reread(look.store)
-            findings = vanished(self.root, self.files)
-            updates = {finding.path: finding.after for finding in findings}
-            if not (self.mark and findings) or self._write(look, self.mark.head, findings, updates, []):
-                return
+        self.reread(look.storage.flush())
+        if self.mark and (findings := vanished(self.root, self.files)):
+            self._write(look, self.mark.head, findings, {finding.path: finding.after for finding in findings}, [])
 
     def _write(
         self,
@@ -190,26 +204,42 @@ class Ledger:
         findings: list[Finding],
         updates: dict[str, Version],
         staged: list[FileChange],
-    ) -> bool:
-        """Returns False, with nothing written, if the store's baseline is no longer ours."""
-        store, old = look.store, self.mark
-        by_verdict = self._judge(look, findings, updates)
-        make_room_for(store, len(findings) + len(updates))
-        store.begin()
-        if read_mark(store, self.root) != old:
-            return False
-        latest = self.latest
-        for verdict, changes in by_verdict.items():
+    ) -> None:
+        old, entries = self.mark, []
+        for verdict, changes in self._judge(look, findings, updates).items():
             kind: Kind = "change" if old or verdict.calls else "found"
             step = Step(self.root, 0, kind, verdict.author, list(verdict.calls), old.head if old else head, head)
-            latest = add_step(store, step, changes).time
+            entries.append(self.remember(Entry(step, changes)))
         if staged:
-            add_step(store, Step(self.root, 0, "staged", "outside", [], head, head), staged)
+            entries.append(Entry(Step(self.root, self._next_time(), "staged", "outside", [], head, head), staged))
         mark = Mark(max(look.as_of, old.looked_at + 1), old.since, head) if old else Mark(look.as_of, look.as_of, head)
-        write_baseline(store, self.root, mark, updates)
         self._adopt(mark, updates)
-        self.latest = latest
-        return True
+
+        def write(store: Store) -> None:
+            make_room_for(store, len(findings) + len(updates))
+            store.begin()
+            # A store that has just taken another's place has been given the newest baseline already.
+            if read_mark(store, self.root) not in (old, self.mark):
+                self.is_stale = True
+                return
+            for entry in entries:
+                add_step(store, *entry)
+            if read_mark(store, self.root) == old:
+                write_baseline(store, self.root, mark, updates)
+
+        look.storage.later(write)
+
+    def _next_time(self) -> int:
+        self.latest = max(time.time_ns(), self.latest + 1)
+        return self.latest
+
+    def remember(self, entry: Entry) -> Entry:
+        """Gives a new step its time. The caller writes it."""
+        entry.step.time = self._next_time()
+        self._recent.append(entry)
+        while self._recent and (len(self._recent) > _MOST_RECENT or len(self._recent[0].changes) > _LARGEST_RECENT):
+            self._recent_since = self._recent.pop(0).step.time
+        return entry
 
     def _judge(
         self, look: Look, findings: list[Finding], updates: dict[str, Version]

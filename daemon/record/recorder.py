@@ -31,11 +31,13 @@ _LONGEST_GIT_OPERATION = 60.0
 class Recorder:
     """Any method may raise sqlite3.Error. Pass that to `storage.recover`, and try again."""
 
-    def __init__(self, patience: float) -> None:
-        """`patience`: the seconds to wait for another process that is writing."""
+    def __init__(self, is_daemons: bool) -> None:
+        self._is_daemons = is_daemons
         self._settings = Stamps([settings_file()], time.time_ns())
         self.policy: Policy = load_policy()
         self.presences: dict[str, Presence] = {}
+        # Grows whenever any presence changes.
+        self.announcements = 0
         # Grows whenever another process has written to the store.
         self.outside_writes = 0
         self._ledgers: dict[str, Ledger] = {}
@@ -43,11 +45,12 @@ class Recorder:
         self._holders: WeakKeyDictionary[Tree, Ledger] = WeakKeyDictionary()
         self._timers: dict[Tree, asyncio.TimerHandle] = {}
         remove_released_caches()
-        self.storage = Storage(self.policy.limit, patience, self._move_to)
+        self.storage = Storage(self.policy.limit, is_daemons, self._move_to)
 
     @property
     def store(self) -> Store:
-        return self.storage.store
+        """With every write made."""
+        return self.storage.flush()
 
     def _move_to(self, store: Store) -> None:
         for ledger in self._ledgers.values():
@@ -66,6 +69,10 @@ class Recorder:
             for ledger in self._ledgers.values():
                 ledger.is_stale = True
 
+    def refresh_if_touched(self) -> None:
+        if not self.storage.seems_untouched:
+            self.refresh()
+
     def ledger(self, root: str) -> Ledger:
         if root not in self._ledgers:
             self._ledgers[root] = Ledger(root)
@@ -74,27 +81,35 @@ class Recorder:
     def announce(self, presence: Presence) -> None:
         if self.presences.get(presence.agent) != presence:
             self.presences[presence.agent] = presence
-            write_presence(self.store, presence)
+            self.announcements += 1
+            self.storage.later(lambda store: write_presence(store, presence))
 
     def dismiss(self, agent: str) -> None:
         if self.presences.pop(agent, None):
-            remove_presence(self.store, agent)
+            self.announcements += 1
+            self.storage.later(lambda store: remove_presence(store, agent))
 
     def look(self, moment: Moment, as_of: int, presence: Presence | None = None) -> Look:
         """`presence` stands in for the one that its agent last announced."""
         presences = self.presences | {presence.agent: presence} if presence else self.presences
-        return Look(self.store, self.policy, Attribution(presences.values()), moment, as_of)
+        return Look(self.storage, self.policy, Attribution(presences.values()), moment, as_of)
 
     async def record(self, trees: Iterable[Tree], look: Look) -> None:
-        has_kept = False
         for tree in trees:
             ledger = self.ledger(tree.root)
             self._holders[tree] = ledger
-            has_kept |= await ledger.advance(tree, look)
+            await ledger.advance(tree, look)
+            # One-shot runs may be recording side by side. Only the first to write a change is heard.
+            while not self._is_daemons and self._was_overtaken(ledger):
+                await ledger.advance(tree, look)
             if ledger.deferred:
                 self.on_quiet(tree, _RETRY_DEFERRED)
-        if has_kept and look.moment is Moment.BEFORE_TOOL:
-            self.store.commit()
+        if look.moment is Moment.BEFORE_TOOL and self.storage.is_behind:
+            self.storage.commit()
+
+    def _was_overtaken(self, ledger: Ledger) -> bool:
+        self.storage.flush()
+        return ledger.is_stale
 
     def on_quiet(self, tree: Tree, delay: float = _QUIET_DELAY) -> None:
         if tree not in self._timers:

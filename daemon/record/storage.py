@@ -5,6 +5,7 @@ import contextlib
 import os
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Callable
 
 from ...state.base.errors import LookoutError
@@ -15,27 +16,36 @@ from ..log import log
 StoreFailure = (sqlite3.Error, LookoutError, OSError)
 _LIMIT_IN_MEMORY = 32 << 20
 _RETRY_AFTER = 10.0
+# The daemon must answer before its clients take it for frozen. A one-shot run may have to outwait a frozen one.
+_DAEMON_PATIENCE, _ONE_SHOT_PATIENCE = 1.0, 5.0
+# Writing takes longer than the rest of a sync. This lets the reply reach its client first.
+_WRITE_DELAY = 0.002
 
 
-def _identity(file: str) -> int | None:
+Write = Callable[[Store], object]
+
+
+def _stamp(file: str) -> tuple[int, int] | None:
     try:
-        return os.stat(file).st_ino
+        info = os.stat(file)
     except OSError:
         return None
+    return info.st_ino, info.st_mtime_ns
 
 
 class Storage:
-    def __init__(self, limit: int, patience: float, on_replaced: Callable[[Store], None]) -> None:
+    def __init__(self, limit: int, is_daemons: bool, on_replaced: Callable[[Store], None]) -> None:
         # For the user, while nothing can be kept or since a damaged store was set aside.
         self.problem = ""
         self._limit = limit
-        self._patience = patience
+        self._is_daemons = is_daemons
         self._on_replaced = on_replaced
         self._damage = ""
-        self._inode: int | None = None
+        self._stamp: tuple[int, int] | None = None
+        self._writes: deque[Write] = deque()
         self._data_version = 0
         self._retry_at = 0.0
-        self._commit_is_due = False
+        self._timer: asyncio.TimerHandle | None = None
         self.store = self._open()
 
     def _open(self) -> Store:
@@ -51,9 +61,9 @@ class Storage:
             return self._open_in_memory(error)
 
     def _open_on_disk(self) -> Store:
-        store = Store(self._limit, self._patience)
-        store.on_begin = self._commit_soon
-        self._inode, self.problem = _identity(store.file), self._damage
+        store = Store(self._limit, _DAEMON_PATIENCE if self._is_daemons else _ONE_SHOT_PATIENCE)
+        store.on_begin, store.rings = self._commit_soon, not self._is_daemons
+        self._stamp, self.problem = _stamp(store.file), self._damage
         return store
 
     def _open_in_memory(self, error: Exception) -> Store:
@@ -84,7 +94,7 @@ class Storage:
         old.close()
 
     def recover(self, error: Exception) -> None:
-        was_on_disk, self._inode = self.store.is_on_disk, None
+        was_on_disk = self.store.is_on_disk
         with contextlib.suppress(sqlite3.Error):
             self.store.sql.rollback()
         if was_on_disk and is_damage(error):
@@ -95,18 +105,25 @@ class Storage:
         else:
             self._replace(self._open_in_memory(error))
 
+    @property
+    def seems_untouched(self) -> bool:
+        return self.store.is_on_disk and _stamp(self.store.file) == self._stamp
+
     def has_news(self, limit: int) -> bool:
         """Whether another process has written since the last call. Also returns to the disk, when that works again."""
         self._limit = limit
         if not self.store.is_on_disk:
             if time.monotonic() >= self._retry_at:
                 self._try_disk_again()
-        elif _identity(self.store.file) != self._inode:
+        elif (stamp := _stamp(self.store.file)) and self._stamp and stamp[0] == self._stamp[0]:
+            self._stamp = stamp
+            self.store.set_limit(limit)
+        else:
             self.store.close()
             self._replace(self._open())
-        else:
-            self.store.set_limit(limit)
+        self.flush()
         seen, self._data_version = self._data_version, self.store.number("PRAGMA data_version")
+        self.store.erasures += seen != self._data_version
         return seen != self._data_version
 
     def _try_disk_again(self) -> None:
@@ -118,17 +135,33 @@ class Storage:
         if not self.store.is_on_disk:
             self.problem = problem
 
+    def later(self, write: Write) -> None:
+        """Writes are made in their order, an instant after the reply, or before anything reads the store."""
+        self._writes.append(write)
+        self._commit_soon()
+
+    @property
+    def is_behind(self) -> bool:
+        return self._timer is not None
+
+    def flush(self) -> Store:
+        while self._writes:
+            self._writes[0](self.store)
+            self._writes.popleft()
+        return self.store
+
     def _commit_soon(self) -> None:
-        """At the loop's next turn: after the reply, which need not wait, and before any wait for git."""
-        if not self._commit_is_due:
-            self._commit_is_due = True
-            asyncio.get_running_loop().call_soon(self.commit)
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_WRITE_DELAY, self.commit)
 
     def commit(self) -> None:
-        self._commit_is_due = False
+        """Never raises."""
+        timer = self._timer
         try:
-            self.store.commit()
-        except sqlite3.ProgrammingError:
-            pass  # Closed meanwhile.
+            self.flush().commit()
         except sqlite3.Error as error:
             self.recover(error)
+            self.flush().commit()
+        finally:
+            for due in filter(None, (timer, self._timer)):
+                due.cancel()
+            self._timer = None

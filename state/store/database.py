@@ -58,6 +58,10 @@ class Store:
         # Bytes that are known to fit, so that the size need not be measured for each write.
         self.spare = 0
         self.on_begin: Callable[[], None] = lambda: None
+        # Grows whenever contents may have been removed, by this process or another.
+        self.erasures = 0
+        # The daemon has no need to wake itself.
+        self.rings = not in_memory
         self._uncommitted = 0
         try:
             self._prepare(patience)
@@ -139,8 +143,12 @@ class Store:
             self.on_begin()
 
     def commit(self) -> None:
-        self._uncommitted = 0
+        self._uncommitted, has_written = 0, self.sql.in_transaction
         self.sql.commit()
+        if has_written and self.rings:
+            # Commits go to the log. The file's time lets the daemon notice them by a stat, far quicker than a query.
+            with contextlib.suppress(OSError):
+                os.utime(self.file, ns=(time.time_ns(),) * 2)
 
     def commit_if_large(self, added: int) -> None:
         """The log cannot be emptied in the middle of a transaction."""

@@ -54,8 +54,7 @@ def remove_contents(store: Store, contents: Iterable[str]) -> None:
         store.sql.execute("DELETE FROM blobs WHERE id = (SELECT blob FROM contents WHERE id = ?)", (content,))
         store.sql.execute("DELETE FROM contents WHERE id = ?", (content,))
         store.commit_if_large(2 * PAGE)
-    store.begin()
-    store.sql.execute("UPDATE erasures SET count = count + 1")
+    store.erasures += 1
 
 
 def remove_steps(store: Store, steps: Iterable[int]) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from .database import Store
+from .database import PAGE, Store
 from .eviction import make_room
 from .memory import MEMORY_VERSION, Memory
 
@@ -29,6 +29,9 @@ class Saved(NamedTuple):
     id: int = 0
     # The rows that it takes to read it. 0 if it is not in the store.
     chain: int = 0
+
+    def followed_by(self, memory: Memory, id: int) -> "Saved":
+        return Saved(memory, id, self.chain % _LONGEST_CHAIN + 1)
 
 
 def cursor_ids(cursor: str | None) -> list[int]:
@@ -61,21 +64,19 @@ def latest_memory(store: Store, session: str, agent: str | None = None) -> Saved
     return load_memory(store, row[0]) if row else None
 
 
-def save_memory(store: Store, session: str, agent: str, previous: Saved, memory: Memory, id: int) -> Saved:
+def save_memory(store: Store, session: str, agent: str, previous: Saved, saved: Saved) -> None:
     """The caller commits."""
-    is_whole = not 0 < previous.chain < _LONGEST_CHAIN
-    # Not msgspec's encoder, which refuses the surrogates in names that are not UTF-8.
-    text = json.dumps(msgspec.to_builtins(memory if is_whole else _difference(previous.memory, memory)))
-    make_room(store, len(text) + 200)
+    make_room(store, PAGE)
     store.begin()
-    if not is_whole and not store.sql.execute("SELECT 1 FROM memories WHERE id = ?", (previous.id,)).fetchone():
-        return save_memory(store, session, agent, Saved(memory), memory, id)
-    row = id, None if is_whole else previous.id, session, agent, text
+    is_whole = saved.chain == 1 or not store.number("SELECT count(*) FROM memories WHERE id = ?", previous.id)
+    # Not msgspec's encoder, which refuses the surrogates in names that are not UTF-8.
+    text = json.dumps(msgspec.to_builtins(saved.memory if is_whole else _difference(previous.memory, saved.memory)))
+    store.spare -= len(text)
+    row = saved.id, None if is_whole else previous.id, session, agent, text
     store.sql.execute("INSERT OR REPLACE INTO memories VALUES (?, ?, ?, ?, ?)", row)
     if is_whole:
         oldest = "SELECT id FROM memories WHERE session = ?1 AND parent IS NULL ORDER BY id DESC LIMIT 1 OFFSET ?2"
         store.sql.execute(f"DELETE FROM memories WHERE session = ?1 AND id < ({oldest})", (session, _WHOLE_ROWS_KEPT))
-    return Saved(memory, id, 1 if is_whole else previous.chain + 1)
 
 
 def _difference(old: Memory, new: Memory) -> dict[str, Any]:

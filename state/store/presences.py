@@ -8,6 +8,8 @@ import msgspec
 from .database import Store
 from .records import Call
 
+MINUTE_NS = 60 * 10**9
+
 
 class Claim(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a tool call may change. Times are milliseconds since the epoch."""

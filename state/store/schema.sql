@@ -48,9 +48,6 @@ CREATE TABLE contents (
     blob INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE TABLE blobs (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
--- Grows whenever contents are removed, so that files which still stand are kept again.
-CREATE TABLE erasures (count INTEGER NOT NULL);
-INSERT INTO erasures VALUES (0);
 
 -- The rest is a cache.
 CREATE TABLE presences (agent TEXT PRIMARY KEY, presence TEXT NOT NULL) WITHOUT ROWID;

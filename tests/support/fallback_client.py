@@ -26,6 +26,8 @@ class FallbackClient:
             self._sandbox.lookout("daemon", "start", check=False)
             line = json.dumps(request | {"cwd": str(repo)})
             reply = json.loads(self._sandbox.lookout("daemon", "once", input=line).stdout) | {"source": "direct"}
+        if reply.get("wants_earlier"):
+            return self.turn(repo, phase, **fields, earlier=[])
         self._cursor = reply.get("cursor", self._cursor)
         return reply
 

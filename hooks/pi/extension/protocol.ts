@@ -15,6 +15,7 @@ export interface ToolUse {
   ended?: number;
   failed?: boolean;
   whole?: boolean;
+  exact?: boolean;
   signature?: string;
   output?: string;
   reported?: boolean;

@@ -51,10 +51,14 @@ export function describeCall(name: string, input: Input, cwd: string): ToolUse |
     kind,
     // Node writes half of a surrogate pair in a name as U+FFFD.
     path: Buffer.from(real).toString(),
-    alias: named === real ? undefined : named,
+    alias: named === real ? undefined : Buffer.from(named).toString(),
     digest: kind === "write" && typeof content === "string" ? digestOf(content) : undefined,
     edits: kind === "edit" ? editsOf(input.edits) : undefined,
   };
+}
+
+function isAsLongAsFile(text: string, use: ToolUse): boolean {
+  return text.length <= LONGEST_TEXT && use.signature?.endsWith(`:${Buffer.byteLength(text)}`) === true;
 }
 
 export function addResult(use: ToolUse, input: Input, result: Result): void {
@@ -65,6 +69,9 @@ export function addResult(use: ToolUse, input: Input, result: Result): void {
     const stopsEarly = input.limit !== undefined && text.endsWith(" to continue.]");
     use.whole = !(isTruncated || stopsEarly || Number(input.offset ?? 1) > 1);
     use.digest = digestOf(text);
+    use.exact = isAsLongAsFile(text, use);
+  } else if (use.kind === "write") {
+    use.exact = typeof input.content === "string" && isAsLongAsFile(input.content, use);
   } else if (!use.path && !use.nested) {
     use.output = textOf(result.content).slice(0, LONGEST_TEXT);
   }

@@ -4,12 +4,13 @@ import json
 import os
 import shutil
 import signal
+import threading
 
 import pytest
 
 from support import toolchain
 from support.hooks import Installation, write_script
-from support.model import bash, read, write
+from support.model import bash, call, read, write
 from support.sandbox import wait_until
 from support.sessions import bar_daemon, extension, git_line, kill_daemon, starting
 
@@ -218,3 +219,46 @@ def test_pi_starts_beside_the_replaced_extensions(sandbox, repo, flags, theirs_f
 def test_pis_help_lists_our_flag(sandbox):
     sandbox.setup()
     assert "--materia-config" in sandbox.run("pi", "--help").stdout
+
+
+def test_another_extensions_tools_may_take_any_arguments(sandbox, repo):
+    tool = 'description: "", parameters: {type: "object"}, execute: async () => ({content: [], details: null})'
+    body = f'for (const name of ["edit", "write", "read", "bash"]) pi.registerTool({{name, {tool}}});'
+    pi = sandbox.pi(repo, *extension(sandbox, "odd", body))
+    odd = [
+        call("edit", path="README.md", edits={"oldText": "hello"}),
+        call("edit", path="README.md", edits=[None, 1]),
+        call("write", path="README.md", content={"a": 1}),
+        call("write", path="file://host/a\0", content="\ud800"),
+        call("read", path=["a"]),
+        call("read", path="\ud800", offset={}),
+        call("bash", command=None),
+        call("bash", command="cd \0; echo \ud800 >\0"),
+    ]
+    pi.prompt(*odd)
+    repo.write("new")
+    assert git_line(repo, ONE_CHANGE) in pi.next_notes() and pi.notifications == [] and pi.footer is None
+
+
+def test_one_throw_in_a_sync_spoils_no_later_one(sandbox, repo):
+    fault = "const s = ctx.sessionManager; s.getLeafId = () => { delete s.getLeafId; throw new Error('once'); };"
+    pi = sandbox.pi(repo, *extension(sandbox, "fault", f'pi.on("tool_execution_start", (_, ctx) => {{ {fault} }});'))
+    assert pi.reply_to(bash("echo >new")).new_notes[0] == git_line(repo, ONE_CHANGE)
+    repo.write("other")
+    assert git_line(repo, "2 uncommitted changes") in pi.next_notes()
+
+
+def test_a_first_command_waits_visibly_for_a_slow_first_look(sandbox, hang):
+    repo = sandbox.repo(files={"a.py": "1", ".pi/reminders.json": '[{"glob":"*.py","reminder":"T"}]'})
+    hang.touch()
+    pi = sandbox.pi(repo)
+
+    def end_the_hang(start):
+        pi.wait_for(lambda event: "reading the working tree" in (event.get("statusText") or ""), start)
+        hang.unlink()
+
+    def first_command(_request):
+        threading.Thread(target=end_the_hang, args=[len(pi.events)]).start()
+        return bash("echo 2 >a.py")
+
+    assert "Reminder, because a.py changed:\nT" in pi.prompt(first_command)[1].new_notes and pi.footer is None

@@ -1,0 +1,25 @@
+"""A loss, and a reminder's send-back, as the model and the user meet them in real Pi."""
+
+from support.model import bash, meanwhile, say, write
+from support.sessions import starting
+
+WIPE = "git checkout . && git clean -fd"
+
+
+def test_an_edit_saved_while_the_model_thinks_is_rescued(sandbox, repo):
+    pi = sandbox.pi(repo)
+    save = meanwhile(lambda: repo.sh("echo my work >>README.md; echo my notes >notes.md"), bash(WIPE))
+    (note,) = starting(pi.prompt(save)[1].new_notes, "Uncommitted work")
+    assert "README.md, notes.md" in note and "restore --before" in pi.notifications[-1]
+    assert pi.footer == "lookout: 2 files rescued (/timeline)"
+
+
+def test_print_mode_warns_on_standard_error_and_keeps_the_answer(sandbox, repo):
+    repo.write(".pi/reminders.json", '[{"glob": "*.py", "reminder": "Test.", "until": "true"}]')
+    repo.commit()
+    repo.write("notes.md", "my notes\n")
+    model = sandbox.setup()
+    model.script[:] = [bash(WIPE), write("a.py"), say("The answer."), bash("true"), say("The answer, again.")]
+    result = sandbox.run("pi", "-p", "Go", cwd=repo, timeout=60)
+    assert "discarded during the agent's command: notes.md" in result.stderr
+    assert "give your whole answer again" in model.requests[3].user_text and result.stdout == "The answer, again.\n"
