@@ -148,7 +148,7 @@ class Store:
         if has_written and self.rings:
             # Commits go to the log. The file's time lets the daemon notice them by a stat, far quicker than a query.
             with contextlib.suppress(OSError):
-                os.utime(self.file, ns=(time.time_ns(),) * 2)
+                os.utime(self.file, ns=(0, time.time_ns()))
 
     def commit_if_large(self, added: int) -> None:
         """The log cannot be emptied in the middle of a transaction."""
