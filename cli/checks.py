@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -20,13 +21,17 @@ from ..state.git.runner import Git, GitError
 from ..state.pi_trust import pi_trusts
 from ..state.rules.rules_file import load_rules, locate_rules
 from ..state.settings import load_settings, pattern_spec
+from ..state.store.database import store_file
+from ..state.timeline.access import open_timeline
 from ..systemd import installer as service
+from .status import describe_timeline, timeline_size
 from .workspace import sync_directly
 
 Finding = tuple[str, list[Problem]]
 _OLDEST_GIT = (2, 30)
 _RESTART = "pi-lookout daemon stop && pi-lookout daemon start"
 _COMPARISONS = 3
+_LEAST_FREE_SPACE = 4 << 20
 
 
 class Checkup:
@@ -45,6 +50,7 @@ class Checkup:
             "watching": self._watching,
             "cached state": self._cached_state,
             "git hooks": self._hooks,
+            "timeline": self._timeline,
             "settings": self._settings,
             "reminder rules": self._rules,
             "materia loadout": self._loadout,
@@ -127,10 +133,25 @@ class Checkup:
             return "not installed here; `pi-lookout hooks install` adds them", []
         return f"installed in {counted(len(wanted), 'working tree')}", [p for repo in wanted for p in repo.problems]
 
+    def _timeline(self) -> Finding:
+        size, problems = describe_timeline(timeline_size()), []
+        try:
+            with open_timeline(self._folder, "", lambda _: None) as timeline:
+                if timeline.store.sql.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                    problems.append(Problem(f"{store_file()} is damaged.", "pi-lookout timeline forget --all"))
+                is_on = timeline.policy.is_on(self._folder)
+        except LookoutError as error:
+            return size, [Problem(error.cause, error.remedy)]
+        if shutil.disk_usage(store_file()).free < _LEAST_FREE_SPACE:
+            problems.append(Problem("The store's disk is full, so no work can be kept.", "Free some space on it."))
+        return size if is_on else f"off here; {size}", problems
+
     def _settings(self) -> Finding:
         file = paths.settings_file()
         try:
-            pattern_spec(load_settings().for_folder(self._folder).quiet, "quiet")
+            settings = load_settings()
+            pattern_spec(settings.for_folder(self._folder).quiet, "quiet")
+            pattern_spec(settings.timeline.exclude, "timeline.exclude")
         except LookoutError as error:
             return "not valid", [Problem(str(error), "Correct the file, then run: pi-lookout doctor")]
         return file if os.path.exists(file) else "the defaults", []

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from ..state.base.text import capped_list, counted, safe_line, safe_text
 from ..state.notes import describe_trouble, shown_path
 from ..state.records import Summary
+from ..state.store.database import size_on_disk, store_file
+from ..state.store.policy import load_policy
 from .actions import add_folder
 from .workspace import report_trouble, sync, troubles
 
@@ -25,6 +27,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
+def timeline_size() -> dict[str, Any]:
+    policy = load_policy()
+    return {"store": store_file(), "bytes": size_on_disk(), "max_bytes": policy.limit, "days": policy.days}
+
+
+def describe_timeline(timeline: dict[str, Any]) -> str:
+    return f"{timeline['bytes'] / 1e6:.1f} of {timeline['max_bytes'] / 1e6:g} MB, for {timeline['days']:g} days"
+
+
 def read_status(folder: str) -> dict[str, Any]:
     reply = sync(folder, detail=True)
     state, animate = reply["state"], reply["detail"]["animate"]
@@ -34,6 +45,7 @@ def read_status(folder: str) -> dict[str, Any]:
         | state
         | {
             "animate": {"files": animate, "count": len(animate), "missing": missing},
+            "timeline": timeline_size(),
         }
         | {key: reply["detail"][key] for key in ("unwatched", "unfollowed", "reasons")}
     )
@@ -66,7 +78,9 @@ def run(options: argparse.Namespace) -> int:
 def _next_status(folder: str, shown: dict[str, Any]) -> dict[str, Any]:
     while True:
         time.sleep(_WATCH_INTERVAL)
-        if (status := read_status(folder)) != shown:
+        status = read_status(folder)
+        # The store's size moves with work anywhere, which is no change here.
+        if status | {"timeline": None} != shown | {"timeline": None}:
             return status
 
 
@@ -97,6 +111,7 @@ def _remarks(status: dict[str, Any]) -> list[str]:
         lines.append(f"Animate files: {names(present)}")
     if missing:
         lines.append(f"Markers whose file is gone: {names(missing)}")
+    lines.append(f"Timeline: {describe_timeline(status['timeline'])}")
     return lines
 
 

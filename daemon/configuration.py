@@ -14,7 +14,7 @@ from ..state.base.files import read_user_file, replace_file
 from ..state.base.text import safe_line
 from ..state.notes import shown_path
 from ..state.rules.rules_file import RuleSet, RulesLocation, decode_rules, load_rules, locate_rules
-from ..state.settings import FEATURES, Settings, TimelineSettings, load_settings, pattern_spec
+from ..state.settings import FEATURES, Settings, load_settings, pattern_spec
 from .stamps import StampCache, Stamps
 
 if TYPE_CHECKING:
@@ -44,7 +44,11 @@ class Configuration:
         settings = self._settings.for_folder(cwd)
         self.features = settings.features
         self._quiet = self._compile(settings.quiet, "quiet")
-        self._excluded = self._compile(self.timeline.exclude, "timeline.exclude", "No file is kept until it is mended.")
+        self._compile(
+            self._settings.timeline.exclude,
+            "timeline.exclude",
+            "The timeline keeps to its last good settings, or else keeps nothing.",
+        )
 
         location = locate_rules(cwd, agent_dir, trusted)
         self.rules_file = location.file
@@ -56,20 +60,12 @@ class Configuration:
         self.rules_by_id = {rule.id: rule for rule in rules.rules}
         self.has_rules_for_any_change = any(rule.on == "any" for rule in rules.rules)
 
-    @property
-    def timeline(self) -> TimelineSettings:
-        return self._settings.timeline
-
     def _compile(self, patterns: list[str], key: str, consequence: str = "") -> "GitIgnoreSpec | None":
         try:
             return pattern_spec(patterns, key) if patterns else None
         except LookoutError as error:
             self.problems.append(f"{str(error).rstrip('.')}. {consequence}" if consequence else str(error))
             return None
-
-    def is_excluded(self, path: str) -> bool:
-        """From the timeline. `path` is relative to its tree. A broken pattern might have meant any file."""
-        return self._excluded.match_file(path) if self._excluded is not None else bool(self.timeline.exclude)
 
     def changed(self, stamps: StampCache) -> bool:
         return self._files is None or self._files.changed(stamps)

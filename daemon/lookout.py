@@ -19,6 +19,7 @@ from ..state.protocol import Request
 from .log import log
 from .state_file import StateFile
 from .trees.pool import Pool
+from .watching.mounts import remote_mount_of, require_answer
 from .watching.watcher import Watcher
 from .workspace import Workspace
 
@@ -87,6 +88,9 @@ class Lookout:
         _check(request)
         if request.pi_version and (problem := too_old(request.pi_version)):
             return {"off": safe_line(f"{problem.text} It is off until then. {problem.remedy}")}
+        # Even resolving a path on a dead mount would hold up every other client.
+        if request.cwd and (mount := remote_mount_of(request.cwd)):
+            await require_answer(mount, request.wait)
         workspace = self._workspace_for(request, client)
         assert client.opening
         if request.turn:
@@ -157,7 +161,7 @@ class Lookout:
     def release(self, registration: Registration) -> None:
         registration.workspace.clients -= 1
         registration.last_used = time.time()
-        if not os.path.isdir(registration.workspace.cwd):
+        if registration.workspace.has_vanished:
             self.drop_unused()
 
     def detach(self, client: Client) -> None:
@@ -175,7 +179,7 @@ class Lookout:
         """Of the workspaces that no client holds: the vanished, those last used before `since`, and any excess."""
         for key, registration in sorted(self.registrations.items(), key=lambda item: item[1].last_used):
             unwanted = registration.last_used < since or len(self.registrations) > keep
-            if not registration.workspace.clients and (unwanted or not os.path.isdir(registration.workspace.cwd)):
+            if not registration.workspace.clients and (unwanted or registration.workspace.has_vanished):
                 self.registrations.pop(key).workspace.close()
                 log.info("Dropped {!r}", registration.workspace.cwd)
 

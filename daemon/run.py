@@ -15,6 +15,7 @@ from weakref import WeakSet
 from ..state import instance
 from ..state.base import paths
 from ..state.base.errors import LookoutError
+from ..state.git.runner import LOCATING_VARIABLES
 from ..state.settings import DaemonSettings, load_settings
 from ..state.version import VERSION
 from . import upkeep
@@ -153,6 +154,9 @@ def run_daemon(replace: bool, detached: bool) -> None:
     with instance.held(replace=replace or listener is not None):
         os.umask(0o077)
         os.chdir("/")
+        # A request with no environment of its own must not follow the repository of whoever started the daemon.
+        for name in LOCATING_VARIABLES:
+            os.environ.pop(name, None)
         with contextlib.suppress(ValueError, OSError):
             hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
             resource.setrlimit(resource.RLIMIT_NOFILE, (8192 if hard < 0 else min(hard, 8192), hard))

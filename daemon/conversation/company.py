@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ...state.git import spool
-from ...state.protocol import Alert
+from ...state.protocol import Alert, Turn
 from ...state.rules.shell.runs import check_run
 from ...state.store.presences import MINUTE_NS, Presence
 from ...state.store.records import Version
@@ -21,6 +21,11 @@ _MOST_FILES_SEARCHED = 1000
 _IDLE_MINUTES = 30
 
 
+def _is_earlier_self(presence: Presence, turn: Turn) -> bool:
+    """A jump in the session makes a new agent of the same process."""
+    return presence.agent == turn.agent or (presence.pid == turn.pid and presence.sessions[:1] == (turn.session,))
+
+
 def other_agents(context: Context) -> list[Presence]:
     turn, roots = context.turn, context.scene.trees.keys()
     if turn.maintainer or turn.on_behalf_of:
@@ -28,7 +33,7 @@ def other_agents(context: Context) -> list[Presence]:
     return [
         presence
         for presence in context.recorder.presences.values()
-        if presence.agent != turn.agent
+        if not _is_earlier_self(presence, turn)
         and not roots.isdisjoint(presence.roots)
         and (presence.claims or context.now // MINUTE_NS - presence.active_at <= _IDLE_MINUTES)
         and presence.is_alive

@@ -114,3 +114,11 @@ def test_a_folder_that_is_too_large_to_follow_is_named(sandbox):
     sandbox.run("sh", "-c", "seq 5001 | xargs touch")
     result = sandbox.lookout("doctor", check=False)
     assert result.returncode == 1 and "is not followed" in result.stdout and "git init" in remedy(result.stdout)
+
+
+def test_the_timelines_size_and_its_damage(sandbox, repo):
+    assert "ok   timeline: 0." in sandbox.lookout("doctor", repo, check=False).stdout
+    sandbox.lookout("daemon", "stop")
+    (sandbox.runtime / "pi-lookout/daemon.sock").mkdir()
+    (sandbox.home / ".local/state/pi-lookout/timeline/store.sqlite").write_text("garbage" * 1000)
+    assert "FAIL timeline" in sandbox.lookout("doctor", repo, check=False).stdout

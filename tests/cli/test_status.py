@@ -14,7 +14,7 @@ def test_the_table_shows_each_checkout_and_keeps_names_as_text(sandbox):
     rows = [line.split() for line in output.splitlines()]
     assert rows[0] == ["Repository", "Branch", "Commit", "Uncommitted", "Upstream"]
     assert rows[2] == ["api", "topic", api.git("rev-parse", "HEAD")[:8], "1", "main,", "1", "ahead"]
-    assert "\x1b" not in output
+    assert "\x1b" not in output and "of 1000 MB, for 14 days" in output
     assert "Animate files: [red]docs\\x1b[2J/README.md" in output
     assert "Markers whose file is gone: [red]docs\\x1b[2J/gone.txt" in output
 
