@@ -8,6 +8,7 @@ import random
 from unittest import mock
 
 from harness import TimedPi, bash, heading, make_repo, medians, milliseconds, process_figure, row, say, scratch_user
+from tool_calls import HOOKS
 
 from pi_lookout.state.store.database import Store, size_on_disk
 from pi_lookout.state.store.records import Call, FileChange, Step, Version, content_id
@@ -15,7 +16,6 @@ from pi_lookout.state.store.steps import add_step
 from support.timeline import Worker
 
 ROUNDS = 15
-HOOKS = ("tool_call", "tool_result", "tool_execution_end", "turn_end", "agent_before_settle")
 SMALL = 1000
 
 

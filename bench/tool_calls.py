@@ -7,7 +7,7 @@ import sys
 from harness import STATUS, TimedPi, bash, call, heading, make_repo, medians, milliseconds, row, say, scratch_user
 
 ROUNDS = 25
-HOOKS = ("tool_call", "tool_result", "turn_end", "agent_before_settle")
+HOOKS = ("tool_call", "tool_result", "tool_execution_end", "turn_end", "agent_before_settle")
 
 
 def rules():
