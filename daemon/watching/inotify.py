@@ -38,6 +38,8 @@ def _spare_watches() -> int:
 
 
 class InotifyWatcher:
+    may_miss_events = False
+
     def __init__(self, max_watches: int | None) -> None:
         self._max_watches = max_watches
         self._listeners: dict[int, tuple[tuple[Sink, str], ...]] = {}

@@ -31,6 +31,8 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 
 
 class PortableWatcher(events.FileSystemEventHandler):
+    may_miss_events = True
+
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._observer = Observer()

@@ -24,6 +24,9 @@ Release = Callable[[], None]
 
 
 class Watcher(Protocol):
+    # An event may come after the barrier, or never.
+    may_miss_events: bool
+
     def cover(self, root: str, git_dirs: tuple[str, ...], sink: Sink) -> Release:
         """Prepares to watch folders in a tree. Raises Unwatchable."""
         ...

@@ -29,6 +29,7 @@ from .listing import Listing
 from .porcelain import literal
 from .snapshots import Snapshots
 from .tracked import Tracked
+from .verification import verify
 
 _MOST_NESTED = 20
 
@@ -203,16 +204,5 @@ class Repository(Tree):
         self._nested.keep(set())
 
     async def verify(self) -> None:
-        """Catches the writes that send no event: through a memory map, or a new hard link."""
-        if not self._follower or not self.config or not self.schedule.is_idle:
-            return
-        before = self.schedule.event_count, self._answers.count
-        try:
-            if await self._answers.still_hold(self.config) or before != (
-                self.schedule.event_count,
-                self._answers.count,
-            ):
-                return
-        except GitError:
-            pass
-        self.events_lost()
+        if self._follower and self.config:
+            await verify(self, self.git, self.config, self._answers)
