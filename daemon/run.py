@@ -69,36 +69,49 @@ def _make_watcher() -> Watcher | None:
 
 
 class _LockWatch:
-    """Stops a daemon whose runtime folder was cleaned, at logout say. Nobody could reach it any more."""
+    """Keeps the lock file in place, and stops a daemon whose socket was cleaned away, at logout say."""
 
-    def __init__(self, stop: Callable[[str], None]) -> None:
+    def __init__(self, lock: instance.Lock, stop: Callable[[str], None]) -> None:
+        self._lock = lock
         self._stop = stop
-        self._lock_file = paths.lock_file()
-        self._inode = self._current_inode()
+        self._socket_file = paths.socket_file()
+        self._inode = self._socket_inode()
+        self._was_cleaned = False
 
-    def _current_inode(self) -> int | None:
-        found = stamp(self._lock_file)
+    def _socket_inode(self) -> int | None:
+        found = stamp(self._socket_file)
         return found and found[2]
+
+    def _is_reachable(self) -> bool:
+        return self._socket_inode() == self._inode
+
+    def check(self) -> None:
+        if not self._lock.is_in_place():
+            self._was_cleaned = True
+            if self._is_reachable():
+                with contextlib.suppress(OSError):
+                    self._lock.put_back()
+        # A socket alone is replaced by a socket unit, whose service then takes over.
+        if self._was_cleaned and not (self._is_reachable() and self._lock.is_in_place()):
+            self._stop("its runtime folder was cleaned")
 
     async def check_hourly(self) -> None:
         """For when there are no events."""
         while True:
             await asyncio.sleep(upkeep.HOUR)
-            self.events_lost()
+            self.check()
 
     def changed(self, path: str, is_folder: bool) -> None:
-        # The next daemon may have made a lock of its own already.
-        if self._current_inode() != self._inode:
-            self._stop("its runtime folder was cleaned")
+        self.check()
 
     def folder_gone(self, prefix: str) -> None:
-        self.changed(prefix, True)
+        self.check()
 
     def events_lost(self) -> None:
-        self.changed("", True)
+        self.check()
 
 
-async def _serve(listener: socket.socket, states_dir: str) -> None:
+async def _serve(listener: socket.socket, states_dir: str, lock: instance.Lock) -> None:
     loop, stopping, attached = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
     connections: WeakSet[Connection] = WeakSet()
 
@@ -109,6 +122,7 @@ async def _serve(listener: socket.socket, states_dir: str) -> None:
 
     def connect() -> Connection:
         attached.set()
+        lock_watch.check()
         connections.add(connection := Connection(lookout, stop))
         if stopping.is_set():
             connection.close()
@@ -119,7 +133,7 @@ async def _serve(listener: socket.socket, states_dir: str) -> None:
     loop.set_exception_handler(lambda _, context: log.warning("Traceback: {!r}", context))
     watcher = _make_watcher()
     lookout = Lookout(watcher, states_dir)
-    lock_watch = _LockWatch(stop)
+    lock_watch = _LockWatch(lock, stop)
     with contextlib.suppress(Unwatchable, OSError):
         if watcher:
             watcher.cover(paths.runtime_dir(), (), lock_watch)
@@ -151,7 +165,7 @@ async def _serve(listener: socket.socket, states_dir: str) -> None:
 def run_daemon(replace: bool, detached: bool) -> None:
     """Returns when the daemon has been told to stop. `detached`: whoever started it stops reading once it is up."""
     listener = _activated_socket()
-    with instance.held(replace=replace or listener is not None):
+    with instance.held(replace=replace or listener is not None) as lock:
         os.umask(0o077)
         os.chdir("/")
         # A request with no environment of its own must not follow the repository of whoever started the daemon.
@@ -172,7 +186,7 @@ def run_daemon(replace: bool, detached: bool) -> None:
             with contextlib.suppress(OSError):  # A full disk must not cost us the daemon.
                 log.open()
             log.info("Version {} started as process {}", VERSION, os.getpid())
-            asyncio.run(_serve(listener, paths.private_dir(states_dir)))
+            asyncio.run(_serve(listener, paths.private_dir(states_dir), lock))
         finally:
             # A socket unit may have taken the path meanwhile.
             if bound and stamp(socket_file) == bound:
