@@ -1,19 +1,30 @@
-"""Puts a small loader in Pi's extensions folder. It loads the extension from this package, so upgrades apply."""
+"""Puts a small loader in Pi's extensions folder. It loads the extension from this package, so upgrades apply.
+
+The Pi package needs none, and stays idle while a loader names another installation.
+"""
 
 import json
 import os
+import re
 
 from ...state.base import paths
 from ...state.base.errors import LookoutError
 from ...state.base.files import read_user_file, replace_file
+from . import neighbours, package
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _EXTENSION = os.path.join(_HERE, "extension", "index.ts")
 _SIGNATURE = b"// Written by `pi-lookout setup`"
 
 
-def loader_file() -> str:
+def _loader() -> str:
     return os.path.join(paths.pi_agent_dir(), "extensions", "pi-lookout.js")
+
+
+def loader_file() -> str:
+    """The file through which Pi loads this installation."""
+    source = package.source()
+    return os.path.join(source, "hooks/pi/extension/package.ts") if source else _loader()
 
 
 def _record() -> str:
@@ -33,19 +44,13 @@ def _is_ours(loader: str) -> bool:
 
 
 def _loader_text() -> bytes:
-    installation = {
-        "extension": _EXTENSION,
-        "loader": loader_file(),
-        "command": paths.own_command(),
-        "socket": paths.socket_file(),
-        "pathVariables": {name: os.environ.get(name, "") for name in paths.PATH_VARIABLES},
-    }
+    installation = {"extension": _EXTENSION, "loader": _loader()} | package.installation()
     with open(os.path.join(_HERE, "loader.js"), encoding="utf-8") as template:
         return template.read().replace("INSTALLATION", json.dumps(installation, indent=2)).encode()
 
 
 def install() -> str:
-    loader = loader_file()
+    loader = _loader()
     if os.path.lexists(loader) and not _is_ours(loader):
         raise LookoutError(f"{loader} exists and is not ours. Move it away, then run `pi-lookout setup` again.")
     os.makedirs(os.path.dirname(loader), exist_ok=True)
@@ -54,9 +59,17 @@ def install() -> str:
     return loader
 
 
+def remove_loader() -> list[str]:
+    """Lets the Pi package take over from another installation. Returns the files that it removed."""
+    if not _is_ours(_loader()):
+        return []
+    os.unlink(_loader())
+    return [_loader()]
+
+
 def uninstall() -> list[str]:
     """Returns the files that it removed."""
-    removed = [loader for loader in sorted(_recorded() | {loader_file()}) if _is_ours(loader)]
+    removed = [loader for loader in sorted(_recorded() | {_loader()}) if _is_ours(loader)]
     for loader in removed:
         os.unlink(loader)
     if os.path.exists(_record()):
@@ -64,10 +77,23 @@ def uninstall() -> list[str]:
     return removed
 
 
+def _loaded_extension() -> str | None:
+    """The one that our loader names, if it is still there."""
+    if not _is_ours(_loader()):
+        return None
+    named = re.search(rb'"extension": (".*")', read_user_file(_loader()) or b"")
+    return json.loads(named[1]) if named and os.path.exists(json.loads(named[1])) else None
+
+
 def problem() -> str | None:
     """Why Pi would not load this installation's extension."""
-    if not _is_ours(loader_file()):
-        return "Pi's extension is not installed."
-    if json.dumps(_EXTENSION).encode() not in (read_user_file(loader_file()) or b""):
+    loaded, source = _loaded_extension(), package.source()
+    if loaded == _EXTENSION:
+        return None
+    if loaded:
         return "Pi loads the extension of another installation."
-    return None
+    if source:
+        return None if neighbours.loads_package(source) else "Pi no longer loads this package."
+    if neighbours.loads_package(package.source_for_pi()):
+        return "Pi loads the Pi package, which is another installation. `/lookout doctor` in Pi checks that one."
+    return "Pi's extension is not installed."

@@ -8,7 +8,7 @@ import subprocess
 
 from ...state.base.errors import LookoutError
 from ...state.base.json_file import read_json_object
-from ...state.base.paths import pi_agent_dir
+from ...state.base.paths import ancestors, is_within, pi_agent_dir
 from ...state.base.problems import Problem
 from ...state.hosts import INSTALL_PI, replaced_in, too_old
 
@@ -50,12 +50,33 @@ def replaced_extensions(cwd: str) -> list[Problem]:
     return problems
 
 
+def loads_package(folder: str | None) -> bool:
+    """Whether the user's Pi, or this project's, has the package in this folder and has not switched it off."""
+    if not folder or not os.path.isdir(folder):
+        return False
+    for pi_folder in (pi_agent_dir(), *(os.path.join(above, ".pi") for above in ancestors(os.getcwd()))):
+        clones = os.path.join(os.path.realpath(pi_folder), "git")
+        clone_name = os.path.basename(folder) if is_within(folder, clones) else None
+        for source in _packages(read_json_object(os.path.join(pi_folder, "settings.json")), pi_folder):
+            if os.path.realpath(os.path.join(pi_folder, os.path.expanduser(source))) == folder:
+                return True
+            if clone_name and re.search(rf"/{re.escape(clone_name)}(?:\.git)?(?:$|[/@#])", source):
+                return True
+    return False
+
+
 def _listed(settings: dict, key: str) -> list:
     return settings[key] if isinstance(settings.get(key), list) else []
 
 
+def _is_switched_off(package: dict) -> bool:
+    """`pi config` switches off a package's one extension with a pattern that begins with a minus."""
+    patterns = package.get("extensions")
+    return isinstance(patterns, list) and all(str(pattern).startswith("-") for pattern in patterns)
+
+
 def _packages(settings: dict, folder: str) -> list[str]:
     items = [item if isinstance(item, dict) else {"source": item} for item in _listed(settings, "packages")]
-    sources = [str(item.get("source")) for item in items if item.get("extensions") != []]
+    sources = [str(item.get("source")) for item in items if not _is_switched_off(item)]
     # Pi records a local package relative to the settings file, and `pi remove` resolves it from the shell's folder.
     return [os.path.normpath(os.path.join(folder, source)) if source[:1] == "." else source for source in sources]

@@ -92,6 +92,7 @@ def test_setup_leaves_a_strangers_file_alone_and_names_replaced_extensions(sandb
 
 def test_one_version_everywhere(sandbox):
     assert tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["version"] == VERSION
+    assert json.loads((PROJECT / "package.json").read_text())["version"] == VERSION
     assert f"VERSION = {json.dumps(VERSION)}" in (PROJECT / "hooks/pi/extension/protocol.ts").read_text()
     assert sandbox.lookout("--version").stdout == f"pi-lookout {VERSION}\n"
 

@@ -67,8 +67,9 @@ def test_all_that_the_release_made_works_after_the_upgrade(sandbox):
     sandbox.lookout("hooks", "install", repo)
     repo.write(".env", SECRET)
 
-    pi = sandbox.pi(repo)
-    pi.prompt(read("changed.txt") + read("unchanged.txt") + read(".env"))
+    pi = sandbox.pi(repo, "-e", PROJECT / "hooks/pi/extension/package.ts")
+    requests = pi.prompt(read("changed.txt") + read("unchanged.txt") + read(".env"))
+    assert requests[0].new_notes[0] == git_line(repo) and "the newer Pi package stays idle" in pi.notifications[0]
     thread = (
         pi.prompt(talk("Translate one."), edit("api.md", "one", "uno"), say("Translated."))[-1].results[0].split()[0]
     )

@@ -1,10 +1,12 @@
 """Finds or installs the real programs that the tests drive: Node, Pi, a current git, jj and other Pythons."""
 
+import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -94,6 +96,24 @@ def npm_program(name):
 
 def pi():
     return npm_program("pi")
+
+
+@cache
+def package_index():
+    """A folder laid out as a Python package index, with all that building and running pi-lookout needs."""
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())
+    wanted = project["project"]["dependencies"] + project["build-system"]["requires"]
+    index = TOOLS / f"index-{hashlib.sha256(repr([sys.version, wanted]).encode()).hexdigest()[:12]}"
+    with _locked():
+        if not index.exists():
+            draft = index.with_suffix(".draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            if subprocess.run([sys.executable, "-m", "pip", "-q", "wheel", "-w", draft, *wanted], stdout=2).returncode:
+                raise MissingTool("`pip wheel` failed. Check that pip reaches its index.")
+            for wheel in list(draft.iterdir()):
+                os.renames(wheel, draft / wheel.name.split("-")[0].lower().replace("_", "-") / wheel.name)
+            draft.rename(index)
+    return index
 
 
 if __name__ == "__main__":

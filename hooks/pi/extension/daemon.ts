@@ -12,11 +12,16 @@ const ONE_SHOT_DEADLINE_MS = 15_000;
 /** After a start has failed or a one-shot run has hung, so that no deadline is paid for every tool call. */
 const HOLD_OFF_MS = 30_000;
 
+function recordedSocket({ socket, pathVariables }: Installation): string | undefined {
+  const holds = Object.entries(pathVariables).every(([name, value]) => (process.env[name] ?? "") === value);
+  return holds ? socket : undefined;
+}
+
 export class Daemon {
   /** Why the last request was not answered by the daemon. */
   failure?: string;
   onWaiting: (text: string) => void = () => {};
-  private command: string[];
+  private installation: Installation;
   private opening: object;
   private socket?: string;
   private connection?: Connection;
@@ -28,10 +33,8 @@ export class Daemon {
   private noOneShotUntil = 0;
 
   constructor(installation: Installation, cwd: string, trusted: boolean) {
-    this.command = installation.command;
+    this.installation = installation;
     this.opening = { version: VERSION, pi_version: `${PI_VERSION}`, cwd, trusted, env: process.env };
-    const variables = Object.entries(installation.pathVariables);
-    if (variables.every(([name, value]) => (process.env[name] ?? "") === value)) this.socket = installation.socket;
   }
 
   /** Never rejects. `request` is called again for a one-shot run, which is told why the daemon failed. */
@@ -85,6 +88,7 @@ export class Daemon {
     if (attempt.late || this.ended) return undefined;
     let sent = { ...request(), heartbeat: true };
     if (!this.connection || this.connection.closed) {
+      this.socket ??= recordedSocket(this.installation);
       if (!this.socket) throw new Error("the socket's path is not known");
       this.connection = new Connection(this.socket, (waiting) => this.signOfLife(waiting));
       sent = { ...this.opening, ...sent };
@@ -135,7 +139,7 @@ export class Daemon {
   }
 
   private run(words: string[], input: string, timeout: number): Promise<string> {
-    const [program, ...leading] = this.command;
+    const [program, ...leading] = this.installation.command;
     return new Promise((resolve, reject) => {
       const options = { cwd: "/", timeout, maxBuffer: 1 << 26 };
       const child = execFile(program, [...leading, ...words], options, (error, output, complaint) =>
