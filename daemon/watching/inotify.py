@@ -9,12 +9,13 @@ import os
 import struct
 import sys
 import termios
+from collections.abc import Iterable
 from functools import partial
 
 from watchdog.observers.inotify_c import InotifyConstants as In
 from watchdog.observers.inotify_c import WatchDescriptor, inotify_add_watch, inotify_init, inotify_rm_watch
 
-from .mounts import read_mountinfo, refuse_remote
+from .mounts import refuse_remote
 from .watcher import Release, Sink, Unwatchable
 
 _GONE = In.IN_DELETE_SELF | In.IN_MOVE_SELF | In.IN_UNMOUNT
@@ -77,7 +78,7 @@ class InotifyWatcher:
             self._loop.call_later(_STORM_PAUSE, self._listen)
 
     def cover(self, root: str, git_dirs: tuple[str, ...], sink: Sink) -> Release:
-        refuse_remote((root, *git_dirs), read_mountinfo())
+        refuse_remote((root, *git_dirs))
         if self._fd < 0:
             self._open()
         self._sinks.add(sink)
@@ -123,6 +124,9 @@ class InotifyWatcher:
             del self._link_listeners[descriptor]
             if descriptor not in self._listeners:
                 inotify_rm_watch(self._fd, WatchDescriptor(descriptor))
+
+    def keep_in_sight(self, files: Iterable[str]) -> None:
+        """The barrier is exact."""
 
     def barrier(self, roots: list[str]) -> None:
         if self._fd >= 0:

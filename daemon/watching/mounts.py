@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import sys
 import time
 from functools import lru_cache, partial
 
@@ -12,44 +13,67 @@ from ...state.base.paths import is_within
 from ..tasks import in_thread
 from .watcher import Unwatchable
 
+IS_MACOS = sys.platform == "darwin"
 _REMOTE = re.compile(
     r"nfs\d*|cifs|smb\w*|9p|drvfs|virtiofs|vboxsf|prl_fs|vmhgfs|afs|ceph|lustre|gpfs|beegfs|gfs2|ocfs2|fakeowner"
     r"|fuse(?!blk|ctl|\.fuse-overlayfs).*"
 )
+# What is mounted below this also appears below the root.
+_MACOS_DATA_VOLUME = "/System/Volumes/Data"
 # For each mount: the latest question to its server, and when it was put.
 _probes: dict[str, tuple[asyncio.Future[None], float]] = {}
+# For each mount point: the kind of its file system if that is a remote one, else None.
+Mounts = dict[str, str | None]
 
 
 @lru_cache(maxsize=1)
-def _mount_types(mountinfo: str) -> dict[str, str]:
+def _linux_mounts(mountinfo: str) -> Mounts:
     """`mountinfo` is the text of /proc/self/mountinfo."""
-    types = {}
+    mounts: Mounts = {}
     for line in filter(None, mountinfo.split("\n")):
         place, _, source = line.partition(" - ")
         point = re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), place.split(" ")[4])
-        types[point] = source.split(" ")[0]
-    return types
+        kind = source.split(" ")[0]
+        mounts[point] = kind if _REMOTE.fullmatch(kind) else None
+    return mounts
 
 
-def _holding(folder: str, types: dict[str, str]) -> str | None:
-    return max((point for point in types if is_within(folder, point)), key=len, default=None)
+def _macos_mounts() -> Mounts:
+    """psutil asks the kernel for what it has cached, so a dead mount does not hold this up."""
+    import psutil
+
+    mounts: Mounts = {}
+    for mount in psutil.disk_partitions(all=True):
+        # A FUSE file system may call itself local.
+        is_local = "local" in mount.opts.split(",") and "fuse" not in mount.fstype
+        for point in (mount.mountpoint, mount.mountpoint.removeprefix(_MACOS_DATA_VOLUME) or "/"):
+            mounts[point] = None if is_local else mount.fstype
+    return mounts
 
 
-def refuse_remote(folders: tuple[str, ...], mountinfo: str) -> None:
-    types = _mount_types(mountinfo)
+def _mounts() -> Mounts:
+    return _macos_mounts() if IS_MACOS else _linux_mounts(read_mountinfo())
+
+
+def _holding(folder: str, mounts: Mounts) -> str | None:
+    return max((point for point in mounts if is_within(folder, point)), key=len, default=None)
+
+
+def refuse_remote(folders: tuple[str, ...]) -> None:
+    mounts = _mounts()
     for folder in folders:
-        holding = _holding(folder, types)
-        for point, kind in types.items():
-            if (point == holding or is_within(point, folder)) and _REMOTE.fullmatch(kind):
+        holding = _holding(folder, mounts)
+        for point, kind in mounts.items():
+            if kind and (point == holding or is_within(point, folder)):
                 cause = f"{point} is a {kind} mount, which does not report every change."
                 raise Unwatchable(cause, "A local disk is faster.")
 
 
 def remote_mount_of(folder: str) -> str | None:
     """Found without touching the folder."""
-    types = _mount_types(read_mountinfo())
-    point = _holding(folder, types)
-    return point if point and _REMOTE.fullmatch(types[point]) else None
+    mounts = _mounts()
+    point = _holding(folder, mounts)
+    return point if point and mounts[point] else None
 
 
 async def require_answer(mount: str, wait: float) -> None:

@@ -1,79 +1,70 @@
-"""macOS and others: one recursive watchdog schedule for each repository. Its events come in order, so the barrier is
-to write a cookie file in the git folder and wait to hear of it."""
+"""macOS and others: one recursive stream of events for each repository.
+
+The barrier is to write a cookie file in the git folder and wait to hear of it. Under load FSEvents lets a cookie
+overtake earlier events, so the files that matter most are checked by stat as well.
+"""
 
 import asyncio
-import contextlib
-import itertools
 import os
-import sys
+from collections.abc import Iterable
 from functools import partial
 
-from watchdog import events
-from watchdog.observers import Observer
-
-from ...state.base.paths import is_within
+from ...state.base.paths import ancestors, is_within
+from .feed import Covered, Feed
+from .mounts import refuse_remote
+from .streams import Change
 from .watcher import Release, Sink, Unwatchable
-
-_COOKIE_TIMEOUT = 1.0
-# On Linux, watchdog keeps a watch for each folder, and loses track of them when folders move in quick succession.
-_LOSES_FOLDERS = sys.platform == "linux"
-_CHANGES: list[type[events.FileSystemEvent]] = [
-    events.EventsLostEvent,
-    events.FileAttribEvent,
-    events.FileCreatedEvent,
-    events.FileModifiedEvent,
-    events.FileDeletedEvent,
-    events.FileMovedEvent,
-    events.DirCreatedEvent,
-    events.DirDeletedEvent,
-    events.DirMovedEvent,
-]
+from .witnesses import GitWitnesses, NamedFiles
 
 
-class PortableWatcher(events.FileSystemEventHandler):
+def _is_real_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _is_misspelt(path: str) -> bool:
+    """Whether the disk has it in another case or Unicode form."""
+    folder, name = os.path.split(path)
+    try:
+        return os.path.lexists(path) and name not in os.listdir(folder)
+    except OSError:
+        return True
+
+
+class PortableWatcher:
     may_miss_events = True
 
     def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._observer = Observer()
-        self._observer.start()
-        self._schedules = {}
-        self._in_doubt: set[str] = set()
-        self._sinks: dict[str, list[Sink]] = {}
+        self._feeds: dict[Sink, Feed] = {}
         self._listeners: dict[str, list[tuple[Sink, str]]] = {}
-        self._cookies: dict[str, asyncio.Future[None]] = {}
-        self._cookie_numbers = itertools.count()
+        self._named = NamedFiles()
 
     def cover(self, root: str, git_dirs: tuple[str, ...], sink: Sink) -> Release:
-        # A submodule and its git folder are both inside the schedule of the repository around it.
-        tops = [top for top in (root, *self._schedules) if all(is_within(path, top) for path in (root, *git_dirs))]
-        if not git_dirs or not tops or not os.path.isdir(os.path.join(tops[0], ".git")):
-            raise Unwatchable("This watcher needs a .git folder inside the tree, to prove that it has seen all events.")
-        top = tops[0]
-        if top not in self._schedules:
-            try:
-                self._schedule(top)
-            except OSError as error:
-                raise Unwatchable(f"The tree cannot be watched: {error}.") from error
-        self._sinks.setdefault(top, []).append(sink)
-        return partial(self._uncover, top, sink)
+        if not git_dirs:
+            raise Unwatchable("This watcher needs a git folder, to prove that it has seen all events.")
+        own, common = git_dirs
+        refuse_remote((root, own, common))
+        feed = self._feeds[sink] = self._feed_for({root, own, common})
+        feed.covered.append(covered := Covered(root, own, sink, GitWitnesses(own, common)))
+        return partial(self._uncover, covered)
 
-    def _schedule(self, top: str) -> None:
-        self._schedules[top] = self._observer.schedule(self, top, recursive=True, event_filter=_CHANGES)
+    def _feed_for(self, folders: set[str]) -> Feed:
+        # A submodule and its git folder are both within reach of the repository around it.
+        for feed in self._feeds.values():
+            if not feed.failure and all(map(feed.reaches, folders)):
+                return feed
+        return Feed(sorted(folder for folder in folders if folders.isdisjoint(ancestors(folder)[1:])), self._deliver)
 
-    def _unschedule(self, top: str) -> None:
-        self._in_doubt.discard(top)
-        if schedule := self._schedules.pop(top, None):
-            self._observer.unschedule(schedule)
-
-    def _uncover(self, top: str, sink: Sink) -> None:
-        self._sinks[top].remove(sink)
-        if not self._sinks[top]:
-            del self._sinks[top]
-            self._unschedule(top)
+    def _uncover(self, covered: Covered) -> None:
+        feed = self._feeds.pop(covered.sink)
+        feed.covered.remove(covered)
+        if not feed.covered:
+            feed.close()
 
     def watch(self, folder: str, sink: Sink, prefix: str) -> Release:
-        if os.path.islink(folder) or not os.path.isdir(folder):
+        # A tree whose feed has failed is told that events were lost, and so comes here to renew its watches.
+        if (feed := self._feeds.get(sink)) and feed.failure:
+            raise feed.failure
+        if not _is_real_folder(folder):
             raise NotADirectoryError(folder)
         self._listeners.setdefault(folder, []).append((sink, prefix))
         return partial(self._release, folder, sink, prefix)
@@ -84,50 +75,46 @@ class PortableWatcher(events.FileSystemEventHandler):
             del self._listeners[folder]
 
     def watch_link_count(self, file: str, sink: Sink, path: str) -> None:
-        """A schedule cannot."""
+        """A stream cannot."""
 
-    def on_any_event(self, event: events.FileSystemEvent) -> None:
-        if isinstance(event, events.EventsLostEvent):
-            self._loop.call_soon_threadsafe(self._lose_events, os.fsdecode(event.src_path))
-            return
-        for path in filter(None, (event.src_path, event.dest_path)):
-            gone = path == event.src_path and event.event_type in ("deleted", "moved")
-            self._loop.call_soon_threadsafe(self._deliver, os.fsdecode(path), event.is_directory, gone)
+    def keep_in_sight(self, files: Iterable[str]) -> None:
+        for file in files:
+            if any(feed.reaches(file) for feed in self._feeds.values()):
+                self._named.add(file)
 
-    def _deliver(self, path: str, is_folder: bool, gone: bool) -> None:
-        if cookie := self._cookies.pop(path, None):
-            cookie.set_result(None)
-        if is_folder and _LOSES_FOLDERS and "/.git/objects/" not in path:
-            self._in_doubt.update(top for top in self._schedules if is_within(path, top))
-        folder, name = os.path.split(path)
+    def _deliver(self, change: Change) -> None:
+        self._named.heard(change.path)
+        folder, name = os.path.split(change.path)
         for sink, prefix in self._listeners.get(folder, ()):
-            sink.changed(prefix + name, is_folder)
-        for sink, prefix in self._listeners.get(path, ()) if gone else ():
+            sink.changed(prefix + name, change.is_folder)
+        for sink, prefix in self._listeners.get(change.path, ()) if change.is_gone else ():
             sink.folder_gone(prefix)
 
     async def barrier(self, roots: list[str]) -> None:
-        tops = [top for top in self._sinks if any(is_within(root, top) for root in roots)]
-        await asyncio.gather(*map(self._await_cookie, tops))
+        waits = []
+        for feed in set(self._feeds.values()):
+            asked = [covered for covered in feed.covered if any(is_within(covered.root, root) for root in roots)]
+            if asked and not feed.failure:
+                waits.append(feed.catch_up(asked))
+        await asyncio.gather(*waits)
+        for file in self._named.take_changed(roots):
+            self._announce(file)
 
-    async def _await_cookie(self, top: str) -> None:
-        path = os.path.join(top, ".git", f"pi-lookout-cookie-{os.getpid()}-{next(self._cookie_numbers)}")
-        heard = self._cookies[path] = self._loop.create_future()
-        with contextlib.suppress(OSError):
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-            await asyncio.wait([heard], timeout=_COOKIE_TIMEOUT)
-            os.unlink(path)
-        if self._cookies.pop(path, None):
-            self._lose_events(top)
-        if top in self._in_doubt:
-            self._unschedule(top)
-            with contextlib.suppress(OSError):  # Then no cookie is heard, and every sync looks at everything.
-                self._schedule(top)
-            self._lose_events(top)
-
-    def _lose_events(self, path: str) -> None:
-        for sink in [sink for top, sinks in self._sinks.items() if is_within(path, top) for sink in sinks]:
-            sink.events_lost()
+    def _announce(self, file: str) -> None:
+        """Stands in for an event that may be still to come: the file's own, or that of a new folder above it."""
+        path = next((path for path in ancestors(file) if os.path.dirname(path) in self._listeners), None)
+        if not path or (path != file and not os.path.lexists(path)):
+            return
+        if _is_misspelt(path):
+            for feed in {feed for feed in self._feeds.values() if feed.reaches(path)}:
+                feed.lose_events()
+            return
+        is_folder = _is_real_folder(path)
+        if is_folder or path in self._listeners:
+            self._deliver(Change(path, True, False))
+        if not is_folder:
+            self._deliver(Change(path, False, False))
 
     def close(self) -> None:
-        self._observer.stop()
-        self._observer.join()
+        for feed in set(self._feeds.values()):
+            feed.close()

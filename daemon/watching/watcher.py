@@ -1,6 +1,6 @@
 """What a tree needs from a source of file events."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Protocol
 
 from ...state.base.errors import LookoutError
@@ -37,6 +37,10 @@ class Watcher(Protocol):
 
     def watch_link_count(self, file: str, sink: Sink, path: str) -> Release | None:
         """Tells the sink that `path` changed when the file gains a hard link. None if there is no watch to spare."""
+        ...
+
+    def keep_in_sight(self, files: Iterable[str]) -> None:
+        """Has the next barriers check these by stat, if an event may be missed. If not, `files` is not even read."""
         ...
 
     def barrier(self, roots: list[str]) -> Awaitable[None] | None:

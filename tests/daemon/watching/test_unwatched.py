@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from pi_lookout.daemon.lookout import Client, Lookout
-from pi_lookout.daemon.watching.mounts import refuse_remote
+from pi_lookout.daemon.watching import mounts
 from pi_lookout.daemon.watching.watcher import Unwatchable
 from pi_lookout.state.protocol import Request
 from support.daemon import Connection, comparable, git_summary, watch_count
@@ -82,13 +82,15 @@ def test_the_portable_watcher_declines_a_linked_worktree(sandbox, repo):
 
 
 @pytest.mark.parametrize("folder", ["/net/repo", "/mnt/c drive/repo", "/code/app"])
-def test_a_tree_on_or_around_a_remote_mount_is_refused(folder):
+def test_a_tree_on_or_around_a_remote_mount_is_refused(folder, monkeypatch):
+    monkeypatch.setattr(mounts, "read_mountinfo", lambda: MOUNTS)
     with pytest.raises(Unwatchable, match="does not report every change"):
-        refuse_remote((folder,), MOUNTS)
+        mounts.refuse_remote((folder,))
 
 
-def test_local_mounts_are_accepted():
-    assert refuse_remote(("/net/local/repo", "/network", "/code/application", "/media/odd\x1cname/r"), MOUNTS) is None
+def test_local_mounts_are_accepted(monkeypatch):
+    monkeypatch.setattr(mounts, "read_mountinfo", lambda: MOUNTS)
+    assert mounts.refuse_remote(("/net/local/repo", "/network", "/code/application", "/media/odd\x1cname/r")) is None
 
 
 def no_more_instances():
@@ -107,7 +109,7 @@ def no_more_instances():
 def test_what_the_kernel_refuses(in_sandbox, repo, monkeypatch, name, replacement, reason):
     from pi_lookout.daemon.watching import inotify
 
-    monkeypatch.setattr(inotify, name, replacement)
+    monkeypatch.setattr(mounts if name == "read_mountinfo" else inotify, name, replacement)
 
     async def check():
         watcher = inotify.InotifyWatcher(None)

@@ -8,15 +8,18 @@ import sys
 
 import pytest
 
+from support import fsevents_stand_in
 from support.daemon import Connection, comparable, count_git_starts, git_summary, read_state, watch_count
 from support.sandbox import Repo, wait_until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="It looks at inotify through /proc.")
 
 
-@pytest.fixture(params=["auto", "portable"])
+@pytest.fixture(params=["auto", "portable", pytest.param("fsevents", marks=linux_only)])
 def either_watcher(request, sandbox):
-    sandbox.settings(f'[daemon]\nwatcher = "{request.param}"\n')
+    sandbox.settings(f'[daemon]\nwatcher = "{request.param.replace("fsevents", "portable")}"\n')
+    if request.param == "fsevents":
+        sandbox.start_daemon(fsevents_stand_in.PRELUDE)
 
 
 def follow(connection, repo, *lines):
