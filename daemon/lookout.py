@@ -17,6 +17,7 @@ from ..state.hosts import too_old
 from ..state.pi_trust import pi_trusts
 from ..state.protocol import Request
 from .log import log
+from .named_files import named_files
 from .state_file import StateFile
 from .trees.pool import Pool
 from .watching.mounts import remote_mount_of, require_answer
@@ -95,6 +96,8 @@ class Lookout:
         assert client.opening
         if request.turn:
             client.agents.add(request.turn.agent or request.turn.session)
+            if self.pool.watcher:
+                self.pool.watcher.keep_in_sight(named_files(request.turn, workspace.cwd))
             visits = Visits(self, client, client.opening)
             reply = await self.conversations.take_turn(request.turn, workspace, visits, request.wait)
             visits.end_others()
