@@ -17,7 +17,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--comparisons", type=int, default=1000)
     parser.add_argument("--git", choices=["system", "new"], default="system")
-    parser.add_argument("--watcher", choices=["auto", "portable", "none"], default="auto")
+    parser.add_argument("--watcher", choices=["auto", "portable", "fsevents", "none"], default="auto")
     parser.add_argument("--first-seed", type=int, default=0, help="each seed is a new repository")
     parser.add_argument("--steps", type=int, default=100, help="comparisons for each seed")
     options = parser.parse_args()

@@ -1,11 +1,13 @@
 """Random operations, some of them while the daemon's own git runs, then a sync with no pause and a comparison."""
 
+import contextlib
 import json
 import random
 import select
 import shutil
 import socket
 
+from . import fsevents_stand_in
 from .daemon import Connection, comparable, git_summary
 from .operations import Operations
 
@@ -40,8 +42,11 @@ class Fuzzer:
         self._sandbox = sandbox
         self._armed = sandbox.root / "armed"
         self._pauses = socket.create_server(str(sandbox.root / "pauses"), family=socket.AF_UNIX)
-        sandbox.settings(f'[daemon]\nwatcher = "{watcher}"\n')
-        sandbox.start_daemon(_INTERCEPT)
+        self._is_fsevents = watcher == "fsevents"
+        if self._is_fsevents:
+            (sandbox.root / "drop").touch()
+        sandbox.settings(f'[daemon]\nwatcher = "{"portable" if self._is_fsevents else watcher}"\n')
+        sandbox.start_daemon(_INTERCEPT + fsevents_stand_in.PRELUDE * self._is_fsevents)
 
     def run(self, seed, steps):
         """Returns an account of the first difference, if there is one."""
@@ -55,8 +60,10 @@ class Fuzzer:
         try:
             with Connection(self._sandbox, repo).watched() as connection:
                 for _ in range(steps):
-                    self._step(connection, chance, operations, intruder)
-                    if difference := self._compare(repo, self._sync(connection)):
+                    is_late = self._is_fsevents and chance.random() < 0.2
+                    step = self._step_with_late_events if is_late else self._step
+                    difference = step(connection, chance, operations, intruder)
+                    if difference := difference or self._compare(repo, self._sync(connection)):
                         return "\n".join([difference, *(ascii(entry)[:150] for entry in operations.log[-14:])])
         finally:
             shutil.rmtree(repo.path.parent, ignore_errors=True)
@@ -72,6 +79,20 @@ class Fuzzer:
         if intrusions:
             self._sync(connection, intruder, intrusions)
             self._armed.unlink()
+
+    def _step_with_late_events(self, connection, chance, operations, intruder):
+        """Until they come, only the branch and its commit are promised. Returns an account of a difference there."""
+        hold = self._sandbox.root / "hold"
+        hold.touch()
+        self._step(connection, chance, operations, intruder)
+        operations.log.append(["--- its events were held back"])
+        ours = self._sync(connection)["state"]["repos"][0]
+        hold.unlink()
+        with contextlib.suppress(AssertionError):  # Git cannot answer.
+            gits = git_summary(operations.repo)
+            if "error" not in ours and (ours["branch"], ours["head"]) != (gits["branch"], gits["head"]):
+                return f"ours: {ours}\ngit's: {gits}"
+        return None
 
     def _sync(self, connection, intruder=None, intrusions=0):
         connection.socket.sendall(b'{"op": "sync", "wait": 60, "inline": true}\n')
