@@ -7,9 +7,10 @@ import selectors
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from ...state.base.paths import runtime_dir
@@ -129,9 +130,25 @@ class ChildProcess(contextlib.ExitStack):
 
 
 def end_commands_of(session_id: str) -> None:
-    """Kills what a session's bash tool left behind: background jobs, or everything if Pi was killed. Needs /proc."""
+    """Kills what a session's bash tool left behind: background jobs, or everything if Pi was killed."""
+    for pid in _found_by_psutil(session_id) if sys.platform == "darwin" else _found_in_proc(session_id):
+        if pid != os.getpid():
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+
+
+def _found_in_proc(session_id: str) -> Iterator[int]:
     mark = f"PI_SESSION_ID={session_id}".encode()
     for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:
-            if int(pid) != os.getpid() and mark in environment.read().split(b"\0"):
-                os.kill(int(pid), signal.SIGKILL)
+            if mark in environment.read().split(b"\0"):
+                yield int(pid)
+
+
+def _found_by_psutil(session_id: str) -> Iterator[int]:
+    import psutil
+
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.environ().get("PI_SESSION_ID") == session_id:
+                yield process.pid
