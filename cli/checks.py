@@ -81,18 +81,30 @@ class Checkup:
             running = client.start_daemon()
         except LookoutError as error:
             return "does not start", [Problem(str(error), "To see why, run: pi-lookout daemon run")]
-        return f"version {running['version']}, process {running['pid']}", []
+        summary = f"version {running['version']}, process {running['pid']}"
+        if not self._refusal:
+            return summary, []
+        text = f"It does not answer for this folder, so each turn asks git directly. {self._refusal}"
+        return summary, [Problem(text, "Do that, then run: pi-lookout doctor")]
+
+    @cached_property
+    def _refusal(self) -> LookoutError | None:
+        """This also takes the first answer, which comes before the watches."""
+        try:
+            client.ask(self._request)
+        except LookoutError as error:
+            return error
+        return None
 
     @cached_property
     def _reply(self) -> dict[str, Any] | None:
-        if not client.daemon_status()["answers"]:
+        if not client.daemon_status()["answers"] or self._refusal:
             return None
-        client.ask(self._request)  # A first answer comes before the watches.
         return client.ask(self._request)
 
     def _watching(self) -> Finding:
         if not self._reply:
-            return "not checked, with no daemon", []
+            return "not checked, with no answer from a daemon", []
         detail, problems = self._reply["detail"], []
         for root, reason in detail["reasons"].items():
             if root in detail["unfollowed"]:

@@ -20,6 +20,7 @@ from .log import log
 from .named_files import named_files
 from .state_file import StateFile
 from .trees.pool import Pool
+from .watching import privacy
 from .watching.mounts import remote_mount_of, require_answer
 from .watching.watcher import Watcher
 from .workspace import Workspace
@@ -92,6 +93,8 @@ class Lookout:
         # Even resolving a path on a dead mount would hold up every other client.
         if request.cwd and (mount := remote_mount_of(request.cwd)):
             await require_answer(mount, request.wait)
+        if privacy.HAS_PRIVACY_CONTROLS and self._states_dir and (denial := await self._denial(request, client)):
+            return {"error": denial, "denied": True}
         workspace = self._workspace_for(request, client)
         assert client.opening
         if request.turn:
@@ -111,6 +114,17 @@ class Lookout:
         if request.inquiry:
             return self.conversations.answer(request.inquiry, workspace)
         return self._state_reply(request, workspace, request is client.opening)
+
+    async def _denial(self, request: Request, client: Client) -> str | None:
+        """It is looked into at each request until the client has its workspace."""
+        if request.cwd is None and client.registration:
+            return None
+        opening = request if request.cwd else client.opening
+        denial = opening and opening.cwd and await privacy.denial(opening.cwd)
+        if denial:
+            self.detach(client)
+            client.opening = opening
+        return denial
 
     @staticmethod
     def _state_reply(request: Request, workspace: Workspace, names_file: bool) -> dict[str, Any]:

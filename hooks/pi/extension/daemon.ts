@@ -94,6 +94,11 @@ export class Daemon {
       sent = { ...this.opening, ...sent };
     }
     const reply = await this.connection.ask(sent);
+    if (reply.denied) {
+      // A start would only find the same daemon.
+      this.failure = reply.error;
+      return undefined;
+    }
     if (reply.error) {
       this.connection.close();
       throw new Error(reply.error);

@@ -53,6 +53,8 @@ export interface Turn {
 
 export interface Reply {
   error?: string;
+  /** With `error`: the daemon is well, and may not read this folder. */
+  denied?: boolean;
   /** Why pi-lookout does not work in this Pi. */
   off?: string;
   /** Not yet the answer. */
