@@ -9,7 +9,7 @@ import os
 import sys
 
 from support import toolchain
-from support.fuzzing import Fuzzer
+from support.fuzzing import SET_UPS, Fuzzer
 from support.sandbox import Sandbox
 
 
@@ -20,16 +20,19 @@ def main():
     parser.add_argument("--watcher", choices=["auto", "portable", "fsevents", "none"], default="auto")
     parser.add_argument("--first-seed", type=int, default=0, help="each seed is a new repository")
     parser.add_argument("--steps", type=int, default=100, help="comparisons for each seed")
+    parser.add_argument("--set-up", choices=SET_UPS, help="by default, each in turn")
+    parser.add_argument("--low-limits", action="store_true", help="treat small folders and divergences as huge")
     options = parser.parse_args()
     sandbox, differed = Sandbox(), 0
     try:
         if options.git == "new":
             sandbox.use(toolchain.new_git())
-        fuzzer = Fuzzer(sandbox, options.watcher)
+        fuzzer = Fuzzer(sandbox, options.watcher, options.low_limits)
         for seed in itertools.count(options.first_seed):
-            if difference := fuzzer.run(seed, min(options.steps, options.comparisons - fuzzer.compared)):
+            set_up = options.set_up or list(SET_UPS)[seed // 2 % len(SET_UPS)]
+            if difference := fuzzer.run(seed, min(options.steps, options.comparisons - fuzzer.compared), set_up):
                 differed += 1
-                print(f"seed {seed}: {difference}\n", flush=True)
+                print(f"seed {seed}, {set_up}: {difference}\n", flush=True)
             if fuzzer.compared >= options.comparisons:
                 break
         log = sandbox.daemon_log()

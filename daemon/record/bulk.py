@@ -1,12 +1,12 @@
-"""Finds the untracked folders that are too large to copy, such as a node_modules that nobody has ignored."""
+"""Finds the untracked folders that are too large to copy, among those whose files a tree lists."""
 
 from collections import Counter
 from collections.abc import Mapping
 
 from ..trees.dirty_files import DirtyFile
+from ..trees.git.crowds import MOST_FILES
 from ..watching.folders import lineage, parent_of
 
-MOST_FILES = 5000
 MOST_BYTES = 250 << 20
 
 

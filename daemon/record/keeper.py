@@ -6,7 +6,7 @@ import os
 from ...state.store.contents import compress, is_kept, keep_content
 from ...state.store.disk import OnDisk, read_from_disk
 from ...state.store.policy import Policy
-from ...state.store.records import LARGEST_KEPT, Version, content_id
+from ...state.store.records import LARGEST_KEPT, Version, content_id, unread_id
 from ..trees.contents import LARGEST_READ
 from ..trees.dirty_files import DirtyFile
 from ..trees.tree import Tree
@@ -30,6 +30,8 @@ class Keeper:
         self._staged_left = _MOST_STAGED
 
     def _is_bulk(self, path: str) -> bool:
+        if path.endswith("/"):
+            return True
         return bool(self._huge_folders) and not self._huge_folders.isdisjoint(lineage(parent_of(path)))
 
     def _is_allowed(self, path: str) -> bool:
@@ -40,6 +42,9 @@ class Keeper:
 
     async def take(self, path: str, file: DirtyFile, earlier: Version, is_flood: bool) -> OnDisk:
         absolute = f"{self._tree.root}/{path}"
+        if path.endswith("/"):
+            signature = file.fingerprint.signature
+            return OnDisk(Version(unread_id(signature), file.mode, file.size, signature), None, _changed_ns(absolute))
         if is_flood or not self.may_keep(path, file.size):
             # Its hash still tells a change from a touch.
             return read_from_disk(absolute, -1 if self._is_bulk(path) else LARGEST_READ)
@@ -65,6 +70,13 @@ class Keeper:
         is_new = not is_kept(self._storage.flush(), content)
         keep_content(self._storage.store, content, data, os.path.join(self._tree.root, path))
         return content, len(data) if is_new else None
+
+
+def _changed_ns(path: str) -> int:
+    try:
+        return os.lstat(path).st_ctime_ns
+    except OSError:
+        return 0
 
 
 def _read_and_compress(path: str) -> tuple[OnDisk, bytes]:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...state.store.disk import OnDisk, read_from_disk
-from ...state.store.records import LARGEST_KEPT, FileChange, Version
+from ...state.store.records import LARGEST_KEPT, FileChange, Version, unread_id
 from ..trees.contents import Fingerprint
 from ..trees.dirty_files import DirtyFile
+from ..trees.git.crowds import is_crowded
 from ..trees.git.index import GITLINK
 from ..trees.git.porcelain import ABSENT, Diff, Difference
 from ..watching.folders import lineage, parent_of
@@ -20,6 +21,8 @@ from .pacing import Pacing
 
 CLEAN = Version(committed=True)
 _GONE = OnDisk(Version())
+# A crowd before it grew into one, or after most of it has gone.
+_SMALL_FOLDER = Version(unread_id("folder"), stat.S_IFDIR, 0, "folder")
 
 
 class Finding(NamedTuple):
@@ -63,16 +66,36 @@ class Survey:
         self._since = since
         self._behind_links = {"": False}
         self.has_new_ignore_rules = False
-        self.findings: list[Finding] = []
+        self._findings: list[Finding] = []
+        # What is still on disk, but is no longer listed as it was.
+        self._unlisted: dict[str, Version] = {}
+        self._former_crowds: list[str] = []
         self.staged: list[FileChange] = []
         self.updates: dict[str, Version] = {}
         self.floods: set[str] = set()
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Files are not new for having been part of a crowd, nor is a crowd that was listed file by file."""
+        former = tuple(self._former_crowds)
+        return [
+            self._with_earlier_files(found) if found.path.endswith("/") and not found.before.exists else found
+            for found in self._findings
+            if found.before.exists or not found.path.startswith(former)
+        ]
+
+    def _with_earlier_files(self, crowd: Finding) -> Finding:
+        earlier = [was for path, was in self._unlisted.items() if path.startswith(crowd.path)]
+        is_doubtful = any(was.doubtful or was.session for was in earlier)
+        return crowd._replace(before=replace(_SMALL_FOLDER, doubtful=is_doubtful)) if earlier else crowd
 
     async def examine(self, path: str, was: Version | None, now: DirtyFile | None, must_read: bool) -> None:
         if now and self._is_behind_link(path):
             now = now._replace(fingerprint=Fingerprint(ABSENT, ""), mode=0, size=0)
         if now:
             await self._examine_dirty(path, was, now, must_read)
+        elif was and path.endswith("/"):
+            self._examine_former_crowd(path, was)
         elif was:
             self._examine_cleaned(path, was)
 
@@ -94,7 +117,7 @@ class Survey:
             found = _GONE if is_gone else await self._keeper.take(path, now, before, path in self.floods)
             after = replace(found.version, base=now.head_blob)
             if _differ(before, after) and (was or self._is_newly_changed(path, before, now)):
-                self.findings.append(Finding(path, before, after, found.changed_ns))
+                self._findings.append(Finding(path, before, after, found.changed_ns))
                 self._pacing.charge(path, after.size)
             elif was:
                 after = with_provenance_of(was, after)
@@ -133,17 +156,29 @@ class Survey:
         found = _GONE if self._is_behind_link(path) else read_from_disk(f"{self._root}/{path}", largest)
         after = found.version
         if not _differ(was, after):
+            self._unlisted[path] = was
             return
         blob = self._between_heads[path].new_blob if path in self._between_heads else was.base
         if blob or not after.exists:
             after = _committed(blob if after.exists else "", after.mode, after.size, after.signature)
-        self.findings.append(Finding(path, was, after, found.changed_ns))
+        self._findings.append(Finding(path, was, after, found.changed_ns))
+
+    def _examine_former_crowd(self, path: str, was: Version) -> None:
+        self.updates[path] = CLEAN
+        self._former_crowds.append(path)
+        folder = f"{self._root}/{path}"
+        if self._is_behind_link(path) or not os.path.isdir(folder):
+            self._findings.append(Finding(path, was, CLEAN))
+        elif is_crowded(folder):
+            self._unlisted[path] = was
+        else:
+            self._findings.append(Finding(path, was, _SMALL_FOLDER))
 
     def add_swapped(self, path: str, moved: Difference) -> None:
         """A file that was clean and is clean, while HEAD moved."""
         if GITLINK not in (moved.old_mode, moved.new_mode):
             before, after = _committed(moved.old_blob, moved.old_mode), _committed(moved.new_blob, moved.new_mode)
-            self.findings.append(Finding(path, before, after))
+            self._findings.append(Finding(path, before, after))
 
 
 def vanished(root: str, files: Mapping[str, Version]) -> list[Finding]:

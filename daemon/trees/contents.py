@@ -6,6 +6,7 @@ import stat
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ...state.store.disk import stat_signature
 from .git.porcelain import ABSENT
 
 LARGEST_READ = 1 << 20
@@ -36,11 +37,6 @@ class Look(NamedTuple):
 
 
 _NOTHING = Look()
-
-
-def stat_signature(info: os.stat_result) -> str:
-    """The extension writes the same text for the files that tools touch."""
-    return f"{info.st_mtime_ns}:{info.st_size}"
 
 
 def object_id(hash_name: str, kind: bytes, data: bytes) -> str:

@@ -42,6 +42,7 @@ class LogPosition(NamedTuple):
 
 class DirtyFiles:
     def __init__(self) -> None:
+        # A path that ends in a slash is an untracked folder with too many files to list.
         self.files: dict[str, DirtyFile] = {}
         self.log: list[str] = []
 

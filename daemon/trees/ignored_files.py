@@ -4,9 +4,10 @@ import os
 import stat
 from collections.abc import Awaitable, Callable, Iterable
 
+from ...state.store.disk import stat_signature
 from ..tasks import paced
 from ..watching.folders import parent_of
-from .contents import Fingerprint, stat_signature
+from .contents import Fingerprint
 from .dirty_files import DirtyFile, DirtyFiles, Updates
 from .git.porcelain import ABSENT
 

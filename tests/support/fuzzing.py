@@ -34,10 +34,29 @@ async def run_git(*arguments, real=git_process.run_git, **options):
 
 git_process.run_git = run_git
 """
+# So that a small repository takes the ways that are meant for large ones.
+_LOW_LIMITS = """
+from pi_lookout.daemon.trees.git import crowds
+crowds.MOST_FILES = 1
+from pi_lookout.daemon.trees.git import branch
+branch.LONG_DIVERGENCE = 0
+"""
+# How a repository starts. The operations may change that.
+SET_UPS = {
+    "plain": "true",
+    "mac": "git config core.ignoreCase true; git config core.precomposeUnicode true",
+    "split-index": "git config core.splitIndex true; git config splitIndex.maxPercentChange 60; git add -A",
+    "autocrlf": "git config core.autocrlf true; rm -r f a; git checkout -q .",
+    "sparse": "git sparse-checkout set --cone a/b n",
+    "diverged": """
+        git checkout -qb two; git commit -q --allow-empty -m two; git checkout -q main; git branch -qu two
+        for n in 1 2 3; do git commit -q --allow-empty -m $n; done; git branch one; git branch -qu two one
+    """,
+}
 
 
 class Fuzzer:
-    def __init__(self, sandbox, watcher="auto"):
+    def __init__(self, sandbox, watcher="auto", low_limits=False):
         self.compared = self.intrusions = 0
         self._sandbox = sandbox
         self._armed = sandbox.root / "armed"
@@ -46,17 +65,18 @@ class Fuzzer:
         if self._is_fsevents:
             (sandbox.root / "drop").touch()
         sandbox.settings(f'[daemon]\nwatcher = "{"portable" if self._is_fsevents else watcher}"\n')
-        sandbox.start_daemon(_INTERCEPT + fsevents_stand_in.PRELUDE * self._is_fsevents)
+        sandbox.start_daemon(_INTERCEPT + fsevents_stand_in.PRELUDE * self._is_fsevents + _LOW_LIMITS * low_limits)
 
-    def run(self, seed, steps):
+    def run(self, seed, steps, set_up="plain"):
         """Returns an account of the first difference, if there is one."""
         # Enough files that the index has several blocks.
         files = {f"{folder}/{number:02}": "x\n" for folder in ("a/b/pad", "pad") for number in range(40 * (seed % 2))}
         repo = self._sandbox.repo(f"{seed}/repo", {"f": "one\n", "a/g.txt": "two\n", "a/b/f": "same\n" * 30} | files)
-        chance = random.Random(seed)
-        operations = Operations(repo, chance)
+        repo.sh(SET_UPS[set_up])
+        chance, twins = random.Random(seed), set_up == "mac"
+        operations = Operations(repo, chance, twins=twins)
         # The daemon's timing decides how often it pauses. That must not change the operations of the other steps.
-        intruder = Operations(repo, random.Random(~seed), operations.log)
+        intruder = Operations(repo, random.Random(~seed), operations.log, twins)
         try:
             with Connection(self._sandbox, repo).watched() as connection:
                 for _ in range(steps):

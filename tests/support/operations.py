@@ -6,7 +6,11 @@ import shutil
 
 FOLDERS = ["", "", "a/", "a/b/", "a/b/c/", "build/", "a/build/", "new dir/", "n/m/"]
 NAMES = ["f", "g.txt", "h.log", "keep.log", "b", "build", "sta*r[1]", "line\nbreak", "caf\udce9", ":colon"]
+# These differ from each other, or from those above, only in case or Unicode form.
+TWIN_FOLDERS = ["A/", "a/B/", "N/m/", "\xe9/", "e\u0301/"]
+TWIN_NAMES = ["F", "G.TXT", "h.LOG", "B", "\xe9", "\xc9", "e\u0301", ".GIT"]
 TEXTS = [b"", b"one\n", b"two\n", b"one\r\n", b"a longer text\nof two lines\n", b"same\n" * 30, b"same\n" * 30 + b"x\n"]
+TEXTS += [b"two\r\n", b"on\r\r\n", b"on\0\r\n", b"on\0\n"]
 IGNORES = [
     "",
     "*.log\n",
@@ -44,11 +48,13 @@ CONFIG = [
 
 
 class Operations:
-    def __init__(self, repo, random, log=None):
+    def __init__(self, repo, random, log=None, twins=False):
         self.repo = repo
         self.random = random
         self.log = [] if log is None else log
         self._take_back = None
+        self._folders = FOLDERS + TWIN_FOLDERS * twins
+        self._names = NAMES + TWIN_NAMES * twins
 
     def run_one(self):
         weighted = [self.write] * 6 + [self.rewrite] * 5 + [self.git_paths] * 7 + [self.git_history] * 6
@@ -76,7 +82,7 @@ class Operations:
         return values[0]
 
     def any_path(self):
-        return self.note(self.random.choice(FOLDERS) + self.random.choice(NAMES))
+        return self.note(self.random.choice(self._folders) + self.random.choice(self._names))
 
     def existing(self, folders=True):
         paths = []
@@ -221,6 +227,7 @@ class Operations:
         commands = [["add", "-A"], ["commit", "-qm", "staged"], ["commit", "-qam", "all"]] * 3
         commands += [["commit", "-q", "--amend", "-m", "amended"], ["status"], ["stash", "-u"], ["stash", "pop"]]
         commands += [["checkout", "-q", branch], ["checkout", "-qB", branch], ["checkout", "-q", "--detach"]]
+        commands += [["checkout", "-q", branch], ["commit", "-q", "--allow-empty", "-m", "empty"]]
         commands += [["reset", "-q", mode, "HEAD~"] for mode in ("--soft", "--mixed", "--hard")]
         commands += [[verb, branch] for verb in ("merge", "rebase", "cherry-pick")]
         commands += [[verb, "--abort"] for verb in ("merge", "rebase", "cherry-pick")]

@@ -1,15 +1,19 @@
 """What `git status` says of a repository, and how it is asked so that its rows are the user's own."""
 
+import asyncio
 import time
+from collections.abc import Awaitable
 
 from ....state.git.runner import Git
 from .config import Config
-from .porcelain import Head, Status, list_untracked_folders, literal, read_status
+from .porcelain import Head, Status, literal, read_status
 from .rows import Rows
+from .tracked import Tracked
+from .untracked import add_ignored, covered_folders, fill_folders, list_others
 
 
 class Answers:
-    def __init__(self, git: Git, root: str, too_wide: bool) -> None:
+    def __init__(self, git: Git, root: str, too_wide: bool, tracked: Tracked) -> None:
         self.rows = Rows()
         self.head = Head()
         # Grows whenever git has been asked.
@@ -18,24 +22,39 @@ class Answers:
         self._git = git
         self._root = root
         self._too_wide = too_wide
+        self._tracked = tracked
 
     def move_head(self, head: Head) -> None:
         self.head = head
         self.count += 1
 
-    async def update(self, config: Config, pathspecs: list[str] | None, count_ahead: bool) -> Status:
-        """`pathspecs` is None for the whole tree, and empty for the branch alone."""
-        status = await self._ask(config, pathspecs, count_ahead, list_ignored=not self._too_wide)
+    async def update(
+        self, config: Config, pathspecs: list[str] | None, count_ahead: bool, *meanwhile: Awaitable[None]
+    ) -> Status:
+        """`pathspecs` is None for the whole tree, and empty for the branch alone. `meanwhile` reads what is tracked."""
+        started = time.time_ns()
+        asking = self._ask(config, pathspecs, count_ahead)
+        if self._too_wide or pathspecs == []:
+            status, *_ = await asyncio.gather(asking, *meanwhile)
+        else:
+            status, others, *_ = await asyncio.gather(asking, list_others(self._git, self._root, pathspecs), *meanwhile)
+            add_ignored(status, others)
+            await self._fill_folders(config, status, pathspecs, started)
         await self.rows.replace(status, pathspecs)
         old = self.head
         self.move_head(status.head if count_ahead else status.head._replace(ahead=old.ahead, behind=old.behind))
         return status
 
     async def still_hold(self, config: Config) -> bool:
-        status = await self._ask(config, None, count_ahead=False, list_ignored=False)
+        status = await self._ask(config, None, count_ahead=False)
+        await self._fill_folders(config, status, None, time.time_ns())
         return (status.rows, status.untracked) == (self.rows.tracked, self.rows.untracked)
 
-    async def _ask(self, config: Config, pathspecs: list[str] | None, count_ahead: bool, list_ignored: bool) -> Status:
+    async def _fill_folders(self, config: Config, status: Status, pathspecs: list[str] | None, started: int) -> None:
+        covered = await covered_folders(self._root, status, self._tracked, pathspecs)
+        await fill_folders(self._git, self._root, status, covered, started, not config.lists_all_untracked)
+
+    async def _ask(self, config: Config, pathspecs: list[str] | None, count_ahead: bool) -> Status:
         git, root, started = self._git, self._root, time.monotonic()
         untracked = "all" if config.lists_all_untracked else "normal"
         # Uncounted files are still listed, for reminders, unless that means walking a home folder.
@@ -46,13 +65,10 @@ class Answers:
             options.append("--ignore-submodules=dirty")  # Or git would run there, under that submodule's configuration.
         if pathspecs is not None:
             options += literal(pathspecs or [".git"])  # .git matches nothing.
-        ignored = ["--ignored=matching"] if list_ignored and untracked != "no" else []
-        status = await read_status(git, root, f"--untracked-files={untracked}", *ignored, *options)
+        status = await read_status(git, root, f"--untracked-files={untracked}", *options)
         if status.untracked_in_submodule and not config.counts_untracked and untracked != "no":
             # Our asking for untracked files has made a submodule dirty that is clean to the user.
             status.rows = (await read_status(git, root, "--untracked-files=no", *options)).rows
-        if untracked == "normal" and not self._too_wide:
-            await list_untracked_folders(git, root, status)
         if pathspecs is None:
             self.full_status_seconds = time.monotonic() - started
         return status

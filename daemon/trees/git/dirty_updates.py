@@ -1,10 +1,13 @@
 """From git's rows, which stand for renames and whole folders too, to the single files that are dirty."""
 
+import stat
+
 from ...tasks import paced
 from ...watching.folders import parent_of
-from ..contents import Look, Looks
+from ..contents import Fingerprint, Look, Looks
 from ..dirty_files import DirtyFile, DirtyFiles, Updates
 from ..events import Scope
+from .crowds import Crowd
 from .index import GITLINK
 from .porcelain import ABSENT
 from .rows import Rows
@@ -23,12 +26,19 @@ async def dirty_updates(known: DirtyFiles, rows: Rows, tracked: Tracked, scope: 
             if (folder := parent_of(path)) not in folder_rows:
                 folder_rows[folder] = "" if tracked.has_beneath(folder) else tracked.widen(folder) + "/"
             file = _dirty_file(path, looks.at(path), rows, tracked, old, untracked_row=folder_rows[folder] or path)
+        elif path in rows.crowds:
+            file = _crowd_as_file(rows.crowds[path], rows.row_of_untracked[path])
         elif _has_row(path, rows) or _differs_unreported(path, tracked, looks):
             file = _dirty_file(path, looks.at(path), rows, tracked, old)
         if file != old:
             updates[path] = file
     rows.touched = set()
     return updates
+
+
+def _crowd_as_file(crowd: Crowd, row: str) -> DirtyFile:
+    """It is never read, and is the same for as long as it is the same folder. Its size says that it is not empty."""
+    return DirtyFile(Fingerprint(None, f"folder:{crowd.inode}"), ABSENT, 0, True, stat.S_IFDIR, 1, untracked_row=row)
 
 
 def _has_row(path: str, rows: Rows) -> bool:

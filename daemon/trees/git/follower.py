@@ -47,6 +47,7 @@ class Follower:
         self._view = View(
             tree.root, config, self.index, answers.rows, folders, self.ignore, SilentPaths(tree.root), links
         )
+        self._view.unwatched_crowds.update(path[:-1] for path in answers.rows.crowds)
         self._git_dirs: dict[str, GitDirWatch] = {}
         self._uncover: Release | None = None
         self._replacements = b""
@@ -69,13 +70,17 @@ class Follower:
     async def _prunable(self, folders: list[str]) -> set[str]:
         ignored = await self.ignore.among(folders)
         index = self.index
-        return {path async for path in paced(ignored) if not (index.may_track(path) or index.has_rules_for(path))}
+        ignored = {path async for path in paced(ignored) if not (index.may_track(path) or index.has_rules_for(path))}
+        return ignored | self._view.unwatched_crowds.intersection(folders)
 
     def poll(self, stamps: StampCache) -> None:
         for path, is_folder in self._view.silent.take_changed():
             events = self._tree.schedule.when_asked()
             (events.folders if is_folder else events.files).add(path)
             events.doubted.add(path)
+        for path, crowd in self._answers.rows.crowds.items():
+            if crowd.witnesses.changed(stamps):
+                self._tree.schedule.when_asked().doubted.add(path[:-1])
         if self._submodules.trees and self._submodules.poll(stamps):
             self._tree.schedule.when_asked()
 
@@ -102,7 +107,7 @@ class Follower:
         while doubted or ask_refs or everything:
             pathspecs = None if everything else pathspecs_for(self._view, doubted, ask_refs)
             doubted = await self._ask_git(commits, pathspecs, ask_refs or everything)
-            doubted |= await triage.enter_false_repositories()
+            doubted |= await triage.enter_false_repositories() | await triage.watch_all_but_crowds()
             ask_refs = everything = False
         scope.marker_folders |= marker_folders(scope.files)
         return scope
@@ -136,7 +141,7 @@ class Follower:
         # With a new configuration, the checkout may have become sparse or ceased to be.
         if changes is None or (anew and self.index.may_have_skipped):
             await self._listing.update(config)
-            self.index.hidden = self._listing.hidden
+            self.index.hidden, self.index.gitlinks = self._listing.hidden, self._listing.gitlinks
             self._listing.forget()
         if changes:
             self.index.follow_flags(changes, config.is_sparse)

@@ -221,6 +221,7 @@ class Index(Tracked):
     def follow_flags(self, changes: Changes, is_sparse: bool) -> None:
         for path, (_, new) in changes.items():
             self.hidden.pop(path, None)
+            (self.gitlinks.add if new and new.mode == GITLINK else self.gitlinks.discard)(path)
             is_hidden = new and (not is_sparse if new.skipped else new.assumed)
             if new and is_hidden and new.mode != GITLINK and len(self.hidden) < MOST_HIDDEN:
                 self.hidden[path] = Staged(new.mode, new.blob)

@@ -27,7 +27,6 @@ class Listing(Tracked):
     def __init__(self, git: Git, root: str) -> None:
         super().__init__()
         self.marker_folders: set[str] = set()
-        self.gitlinks: list[str] = []
         self._git = git
         self._root = root
         self._text = b"\0"
@@ -40,7 +39,7 @@ class Listing(Tracked):
         self._text = b"\0" + await run_git(self._git, self._root, "ls-files", "-z", "-v", "--stage")
         self._read_from = index_file, config.is_sparse
         self.marker_folders = marker_folders(name for name, _ in self._records(_IN_MARKER_FOLDER))
-        self.gitlinks = [name for name, _ in self._records(_GITLINK)] if b" 160000 " in self._text else []
+        self.gitlinks = {name for name, _ in self._records(_GITLINK)} if b" 160000 " in self._text else set()
         self.hidden = dict(islice(self._records(_ASSUMED if config.is_sparse else _ASSUMED_OR_SKIPPED), MOST_HIDDEN))
 
     def forget(self) -> None:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ....state.git.runner import Git
 from ...git_process import run_git
 from ...tasks import paced
+from .crowds import Crowd
 
 ABSENT = ""
-_MOST_PATHSPECS_TO_LIST = 200
+NO_INDEX = "/nonexistent/index"
 
 
 class Row(NamedTuple):
@@ -49,9 +50,15 @@ class Head(NamedTuple):
 class Status:
     head: Head = field(default_factory=Head)
     rows: dict[str, Row] = field(default_factory=dict)
-    # Each untracked row, and the files that it stands for. A nested repository ends in a slash.
+    # Each untracked row, and the files that it stands for. A nested repository or a crowd ends in a slash.
     untracked: dict[str, set[str]] = field(default_factory=dict)
-    ignored: list[str] = field(default_factory=list)
+    # The rows of `untracked` that git does not print.
+    unreported: set[str] = field(default_factory=set)
+    crowds: dict[str, Crowd] = field(default_factory=dict)
+    # The ignored files beside tracked ones.
+    ignored: set[str] = field(default_factory=set)
+    # Among the folders with nothing tracked in them.
+    marker_folders: set[str] = field(default_factory=set)
     untracked_in_submodule: bool = False
 
 
@@ -80,8 +87,6 @@ async def read_status(git: Git, root: str, *options: str) -> Status:
         kind = record[0]
         if kind == "?":
             status.untracked[record[2:]] = {record[2:]}
-        elif kind == "!":
-            status.ignored.append(record[2:])
         elif kind == "#":
             key, _, headers[key] = record[2:].partition(" ")
         elif kind == "u":
@@ -98,28 +103,10 @@ async def read_status(git: Git, root: str, *options: str) -> Status:
     return status
 
 
-async def list_untracked_folders(git: Git, root: str, status: Status) -> None:
-    """Fills in the files of the folders that git reported as one row."""
-    folders = {row: set() for row in status.untracked if row.endswith("/")}
-    if not folders:
-        return
-    # .git matches nothing. With one folder above all paths, git would forget the ignore rules that only the index has.
-    pathspecs = literal([".git", *(row[:-1] for row in folders)]) if len(folders) <= _MOST_PATHSPECS_TO_LIST else []
-    output = await run_git(git, root, "ls-files", "-z", "--others", "--exclude-standard", *pathspecs)
-    async for file in paced(os.fsdecode(output).split("\0")[:-1], 1000):
-        end = 0
-        while end := file.find("/", end) + 1:
-            if file[:end] in folders:
-                folders[file[:end]].add(file)
-                break
-    # A folder with no files has gone since the status.
-    status.untracked = {row: files for row, files in (status.untracked | folders).items() if files}
-
-
 async def read_tree_diff(git: Git, root: str, old: str, new: str) -> Diff:
     options = "-r", "-z", "--no-renames", "--ignore-submodules=none"
     # diff-tree would load the whole index, and has no use for it.
-    output = await run_git(git, root, "diff-tree", *options, old, new, index="/nonexistent/index")
+    output = await run_git(git, root, "diff-tree", *options, old, new, index=NO_INDEX)
     fields = os.fsdecode(output).split("\0")
     diff = {}
     async for record, path in paced(zip(fields[:-1:2], fields[1::2], strict=True), 1000):

@@ -1,6 +1,5 @@
 """One git repository's summary, kept equal to `git status` by the cheapest step that is certain to be right."""
 
-import asyncio
 import contextlib
 import heapq
 import os
@@ -51,9 +50,9 @@ class Repository(Tree):
             self.watching.why_not = Unwatchable("A home folder is too large to watch.")
         self.git = git
         self.config: Config | None = None
-        self._answers = Answers(git, root, self._too_wide)
-        self._snapshots = Snapshots(git, root)
         self._listing = Listing(git, root)
+        self._answers = Answers(git, root, self._too_wide, self._listing)
+        self._snapshots = Snapshots(git, root)
         self._follower: Follower | None = None
         self._submodules = Submodules(self, git.for_submodules(), pool)
         self._nested = HeldTrees(self, git.for_strangers(), pool)
@@ -90,7 +89,7 @@ class Repository(Tree):
     @property
     def state_for_superproject(self) -> object:
         rows = self._answers.rows
-        return self._answers.count, bool(rows.tracked), bool(rows.untracked), str(self.error), self.retired
+        return self._answers.count, bool(rows.tracked), bool(rows.untracked_count), str(self.error), self.retired
 
     @property
     def status_seconds(self) -> float:
@@ -155,11 +154,11 @@ class Repository(Tree):
 
     async def _survey(self, config: Config, events: Events) -> Scope:
         """A look at everything, with no help from events."""
-        status, _ = await asyncio.gather(self._answers.update(config, None, True), self._listing.update(config))
+        status = await self._answers.update(config, None, True, self._listing.update(config))
         if not self._too_wide:
             present = (folder for folder in self._listing.gitlinks if os.path.exists(f"{self.root}/{folder}/.git"))
             self._submodules.keep(set(present))
-        found = marker_folders([*status.ignored, *self._answers.rows.row_of_untracked])
+        found = marker_folders(self._answers.rows.row_of_untracked) | status.marker_folders
         return Scope(events.files, {""}, True, found | self._listing.marker_folders)
 
     async def _conclude(self, config: Config, events: Events, scope: Scope, looks: Looks) -> None:

@@ -4,6 +4,7 @@ import stat
 
 from ...tasks import paced
 from ...watching.folders import lineage
+from .crowds import Crowd
 from .index import Changes, Entry
 from .porcelain import ABSENT, Diff, Row, Status
 from .tracked import Staged
@@ -18,6 +19,9 @@ class Rows:
         self.tracked: dict[str, Row] = {}
         self.untracked: dict[str, set[str]] = {}
         self.row_of_untracked: dict[str, str] = {}
+        self._unreported: set[str] = set()
+        # These stand among the untracked files, with a slash at the end.
+        self.crowds: dict[str, Crowd] = {}
         # The untracked folders that are repositories of their own.
         self.nested: set[str] = set()
         self.renamed_from: dict[str, Row] = {}
@@ -104,7 +108,7 @@ class Rows:
             self.remove_untracked(file)
             self.untracked.setdefault(row, set()).add(file)
             self.row_of_untracked[file] = row
-            if file.endswith("/"):
+            if file.endswith("/") and file not in self.crowds:
                 self.nested.add(file[:-1])
             self.touched.add(file)
 
@@ -113,9 +117,15 @@ class Rows:
             self.untracked[row].discard(file)
             if file.endswith("/"):
                 self.nested.discard(file[:-1])
+                self.crowds.pop(file, None)
             if not self.untracked[row]:
                 del self.untracked[row]
+                self._unreported.discard(row)
             self.touched.add(file)
+
+    @property
+    def untracked_count(self) -> int:
+        return len(self.untracked) - len(self._unreported)
 
     def set_ignored(self, file: str, ignored: bool) -> None:
         if ignored or file in self.ignored:
@@ -150,10 +160,9 @@ class Rows:
         """Takes git's word for everything under `pathspecs`, or for the whole tree."""
         prefixes = ("",) if pathspecs is None else tuple(path + "/" for path in pathspecs)
         outdated = {path async for path in paced(self.ignored, 2000) if f"{path}/".startswith(prefixes)}
-        reported = {path for path in status.ignored if not path.endswith("/")}
         self.ignored -= outdated
-        self.ignored |= reported
-        self.touched_ignored |= outdated | reported
+        self.ignored |= status.ignored
+        self.touched_ignored |= outdated | status.ignored
         async for path in paced(list(self.tracked), 2000):
             if path not in status.rows and f"{path}/".startswith(prefixes):
                 self._set(path, None)
@@ -165,8 +174,12 @@ class Rows:
             if f"{name}/".startswith(prefixes):
                 async for file in paced(files.difference(status.untracked.get(name, ())), 1000):
                     self.remove_untracked(file)
+        for folder in [*status.crowds, *(crowd for crowd in self.crowds if crowd.startswith(prefixes))]:
+            self.remove_untracked(folder)  # It may have been, or have become, a repository.
+        self.crowds |= status.crowds
         # A folder may have gained or lost its only tracked file, though the rows stay.
         self.touched.update(file for files in status.untracked.values() for file in files)
         pairs = ((file, name) for name, files in status.untracked.items() for file in files)
         async for file, name in paced(pairs, 1000):
             self.add_untracked(file, name)
+        self._unreported = self._unreported.difference(status.untracked) | status.unreported

@@ -49,7 +49,7 @@ class Snapshots:
             upstream=head.upstream,
             ahead=head.ahead,
             behind=head.behind,
-            uncommitted=len(rows.tracked) + (len(rows.untracked) if config.counts_untracked else 0),
+            uncommitted=len(rows.tracked) + (rows.untracked_count if config.counts_untracked else 0),
             operation=self._in_progress.operation,
             operation_branch=self._in_progress.branch,
             operation_source=self._in_progress.source,

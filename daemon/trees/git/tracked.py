@@ -17,6 +17,7 @@ class Tracked:
     def __init__(self) -> None:
         # The files that git is told not to look at: assumed unchanged, or skipped other than by a sparse checkout.
         self.hidden: dict[str, Staged] = {}
+        self.gitlinks: set[str] = set()
 
     def _first_name_from(self, name: bytes) -> bytes:
         """The first entry's name at or after `name`, or empty bytes."""

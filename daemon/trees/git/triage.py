@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...tasks import paced
 from ...watching.folders import FolderWatch, Walk, lineage, parent_of, topmost
@@ -11,6 +11,8 @@ from ..contents import Looks
 from ..events import Events, Scope
 from .compare import unstaged_letter
 from .config import Config
+from .crowds import MOST_FILES as MOST_FILES_IN_ROW
+from .crowds import Census
 from .ignore_check import IgnoreCheck
 from .index import GITLINK, Changes, Entry, Index
 from .link_watch import MOST_FILES, LinkWatch
@@ -19,6 +21,8 @@ from .rows import Rows
 from .silent_paths import SilentPaths
 
 _MOST_FILES_IN_NEW_FOLDER = 2000
+# A folder is told to be a crowd by estimate, so one a little over the limit may not be.
+_GROWTH_UNCHECKED = 1000
 _RULE_FILES = (".gitignore", ".gitattributes", ".gitmodules")
 
 
@@ -34,6 +38,7 @@ class View:
     ignore: IgnoreCheck
     silent: SilentPaths
     links: LinkWatch
+    unwatched_crowds: set[str] = field(default_factory=set)
 
 
 def _is_gitlink(entry: Entry | None) -> bool:
@@ -137,8 +142,12 @@ class Triage:
     async def _sort_folder(self, folder: str) -> None:
         index, rows = self._view.index, self._view.rows
         was_known = folder in self._view.folders
+        has_crowd = bool(folder) and not index.may_track(folder) and await self._leave_out_crowds(folder)
         walk = await self._walk(folder)
         if self.scope.everything:
+            return
+        if has_crowd:
+            self.doubted.add(folder)
             return
         if was_known:
             rows.forget_ignored_in(folder)
@@ -147,6 +156,24 @@ class Triage:
             self.doubted.add(folder)
         else:
             await self._sort_files(set(walk.files))
+
+    async def _leave_out_crowds(self, folder: str) -> bool:
+        """Before an untracked folder is walked. Returns whether it holds any."""
+        view = self._view
+        is_followed = view.folders.is_open(parent_of(folder)) and not os.path.islink(f"{view.root}/{folder}")
+        if view.config.lists_all_untracked or not is_followed or await view.ignore.among([folder]):
+            return False
+        await (census := Census(view.root, view.ignore)).search(folder)
+        view.unwatched_crowds.update(census.crowds)
+        return bool(census.crowds)
+
+    async def watch_all_but_crowds(self) -> set[str]:
+        """After a status. Returns the folders that were not watched while git read them, and are now."""
+        view = self._view
+        before, view.unwatched_crowds = view.unwatched_crowds, {path[:-1] for path in view.rows.crowds}
+        for folder in topmost(before ^ view.unwatched_crowds):
+            await self._walk(folder)
+        return before - view.unwatched_crowds
 
     async def _walk(self, folder: str, enter: bool = False) -> Walk:
         view = self._view
@@ -230,7 +257,10 @@ class Triage:
         elif top != path and view.index.entry(top):
             self.doubted.add(path)
         elif stat.S_ISREG(seen.mode) or stat.S_ISLNK(seen.mode):
-            view.rows.add_untracked(path, path if top == path or view.config.lists_all_untracked else top + "/")
+            row = path if top == path or view.config.lists_all_untracked else top + "/"
+            view.rows.add_untracked(path, row)
+            if len(view.rows.untracked[row]) > MOST_FILES_IN_ROW + _GROWTH_UNCHECKED:
+                self.doubted.add(top)
         else:
             view.rows.remove_untracked(path)
 

@@ -7,6 +7,7 @@ from .answers import Answers
 from .commits import Commits
 from .config import Config
 from .snapshots import Snapshots
+from .tracked import Tracked
 
 
 async def verify(tree: Tree, git: Git, config: Config, answers: Answers) -> None:
@@ -29,7 +30,7 @@ async def verify(tree: Tree, git: Git, config: Config, answers: Answers) -> None
 
 async def _git_folder_is_as_known(tree: Tree, git: Git, config: Config) -> bool:
     """The configuration, HEAD, the upstream and the distance to it, the operation in progress and the stashes."""
-    branch_alone = Answers(git, tree.root, too_wide=False)
+    branch_alone = Answers(git, tree.root, too_wide=False, tracked=Tracked())
     await branch_alone.update(config, [], count_ahead=True)
     commits, everything = Commits(git, tree.root, config), Scope(set(), set(), everything=True)
     fresh = await Snapshots(git, tree.root).take(branch_alone, config, commits, Events(), everything)

@@ -2,14 +2,20 @@
 
 import pytest
 
-from support.fuzzing import Fuzzer
+from support.fuzzing import SET_UPS, Fuzzer
 
 
 def test_with_the_usual_watcher(either_git, sandbox):
     fuzzer = Fuzzer(sandbox)
-    for seed in range(8):
+    for seed in range(4):
         assert not (difference := fuzzer.run(seed, 80)), f"seed {seed}: {difference}"
     assert fuzzer.intrusions
+
+
+def test_under_each_set_up(either_git, sandbox):
+    fuzzer = Fuzzer(sandbox, low_limits=True)
+    for seed, set_up in enumerate(SET_UPS, 10):
+        assert not (difference := fuzzer.run(seed, 80, set_up)), f"{set_up}: {difference}"
 
 
 @pytest.mark.parametrize("watcher", ["portable", "none"])

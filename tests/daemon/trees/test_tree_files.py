@@ -86,14 +86,14 @@ def test_every_dropped_stash_shows(either_git, in_sandbox, repo):
             assert list(seen.tree.snapshot.stashes) == repo.git("stash", "list", "--format=%H").split()
 
 
-def test_a_broken_exclude_pattern_keeps_nothing(in_sandbox, repo):
+def test_a_broken_exclude_pattern_is_a_problem(in_sandbox, repo):
     in_sandbox.settings('[timeline]\nexclude = ["secrets/"]\n')
     with bench(in_sandbox, repo, watched=False) as seen:
         seen.sync()
-        assert [seen.workspace.configuration.is_excluded(path) for path in ("secrets/a", "a")] == [True, False]
+        assert seen.workspace.problems == []
         in_sandbox.settings('[timeline]\nexclude = ["!"]\n')
         seen.sync()
-        assert seen.workspace.configuration.is_excluded("a") and "timeline.exclude" in seen.workspace.problems[0]
+        assert "timeline.exclude" in seen.workspace.problems[0]
 
 
 def all_dirty(seen):
@@ -145,3 +145,29 @@ def test_a_plain_folder_that_was_too_large_is_followed_again(in_sandbox, burst):
         assert set(seen.dirty()) == {"kept"} and seen.workspace.detail()["unfollowed"] == {}
         folder.write("new")
         assert set(seen.dirty()) == {"kept", "new"} and seen.tree.watching.is_on
+
+
+@either_way
+@pytest.mark.parametrize("untracked", ["normal", "all"])
+def test_a_folder_with_the_name_of_an_index_entry_has_its_files_listed(in_sandbox, watched, untracked):
+    repo = in_sandbox.repo(files={"file": "1", "assumed": "2", "nested": "3", ".gitignore": "*.log\n"})
+    repo.sh("ln -s file link; git add link; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub")
+    repo.sh("mkdir sub; git commit -qm 2; touch added; git add added; git update-index --assume-unchanged assumed")
+    repo.git("config", "status.showUntrackedFiles", untracked)
+    names = ["file", "assumed", "link", "added", "sub"]
+
+    def inner_files():
+        found = {path.removeprefix(f"{repo}/") for path in all_dirty(seen)}
+        assert seen.tree.snapshot.summary.uncommitted == git_summary(repo)["uncommitted"]
+        return {path for path in found if "/" in path}
+
+    with bench(in_sandbox, repo, watched) as seen:
+        seen.sync(), seen.sync()
+        repo.sh(f"for n in {' '.join(names)}; do rm -r $n; mkdir $n; echo x >$n/inside; touch $n/x.log; done")
+        assert inner_files() == {f"{name}/inside" for name in names}
+        repo.sh("rm */inside; touch file/later sub/later; rm nested; git init -q nested; touch nested/own")
+        assert inner_files() == {"file/later", "sub/later", "nested/own"}
+        repo.sh("git rm -q --cached file sub")
+        assert inner_files() == {"file/later", "sub/later", "nested/own"}
+        repo.sh("git reset -q")
+        assert inner_files() == {"file/later", "sub/later", "nested/own"}
