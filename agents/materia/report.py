@@ -2,6 +2,7 @@
 
 from ...state.base.errors import LookoutError
 from ...state.base.text import capped_list, safe_line, safe_text
+from ...state.blocks import blocks
 from .cast.artifacts import Artifacts, all_casts
 from .cast.budget import Ledger, limits, spending
 from .cast.records import CastState, Status
@@ -124,5 +125,4 @@ def account(artifacts: Artifacts) -> str:
     commits = capped_list([commit[:8] for commit in state.commits])
     lines.append(f"It committed {commits}." if commits else "It made no checkpoint.")
     lines.append(f"Its plan, accounts and verdicts are in {safe_line(artifacts.folder)}")
-    text = safe_text("\n".join(lines))
-    return f"<pi-note>\n{text}\n</pi-note>"
+    return blocks([safe_text("\n".join(lines))])

@@ -3,6 +3,7 @@
 import os
 
 from ...state.base.text import counted
+from ...state.blocks import blocks
 from ...state.protocol import TurnReply
 from ...state.store.presences import Presence
 from . import subjects
@@ -13,7 +14,7 @@ from .context import Context
 from .conversation import Conversation
 from .firing import Firing
 from .history import history_note
-from .introduction import blocks, clock_note, introduction
+from .introduction import clock_note, introduction
 from .news import FileNews, Source, TreeNews, polled_news, take_news
 from .polling import poll_if_unfollowed
 from .reminders import Reminders

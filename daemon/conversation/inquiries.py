@@ -3,6 +3,7 @@
 import msgspec
 
 from ...state.base.text import capped_list, counted, safe_line, safe_text
+from ...state.blocks import notes_in
 from ...state.hosts import replaced_in
 from ...state.notes import shown_path
 from ...state.protocol import Inquiry
@@ -10,7 +11,7 @@ from ...state.records import Unknown
 from ...state.store.memory import Memory
 from ...state.version import VERSION
 from ..workspace import Workspace
-from .introduction import CLOCK_OPENING, machine_notes, notes_in
+from .introduction import CLOCK_OPENING, machine_notes
 from .reminders import commands_named
 
 _NOTES_LISTED = 20

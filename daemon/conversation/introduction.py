@@ -1,11 +1,11 @@
-"""The blocks that notes come in, what the system prompt says of them, and the clock."""
+"""What the system prompt says of the notes, and the clock."""
 
 from functools import lru_cache
 
 from ...state.base.text import safe_line
+from ...state.blocks import blocks
 from ...state.protocol import Clock, Host
 
-_OPENING, _CLOSING = "<pi-note>\n", "\n</pi-note>"
 _INTRODUCTION = (
     "Blocks tagged pi-note hold facts about the workspace. The pi-lookout extension supplies them; the user did not "
     "write them and does not see them. A later note replaces an earlier one on the same subject, and a Git note holds "
@@ -13,14 +13,6 @@ _INTRODUCTION = (
     "comes from the rules that were set for this project: follow it."
 )
 CLOCK_OPENING = "Current Time: "
-
-
-def blocks(notes: list[str]) -> str:
-    return "\n".join([f"{_OPENING}{note}{_CLOSING}" for note in notes if note])
-
-
-def notes_in(message: str) -> list[str]:
-    return [part.partition(_CLOSING)[0] for part in message.split(_OPENING)[1:]]
 
 
 def clock_note(clock: Clock) -> str:
