@@ -23,6 +23,12 @@ function show(ctx: ExtensionContext, text: string, level: "info" | "warning"): v
   else if (level === "warning") console.error(text);
 }
 
+/** All the roles of a cast work for one prompt, which has the id of the cast's session. */
+function promptOnBehalf(): Turn["prompt"] {
+  const id = process.env.PI_LOOKOUT_ON_BEHALF_OF;
+  return id ? { id, text: process.env.PI_LOOKOUT_REQUEST ?? "" } : undefined;
+}
+
 export class Conversation {
   readonly daemon: Daemon;
   /** By Pi's id of the call. */
@@ -104,7 +110,7 @@ export class Conversation {
     if (this.off) return undefined;
     const tools = this.finished.filter((use) => phase !== "before_tools" || !use.reported);
     const turn: Turn = { ...this.turn(ctx, phase), ...this.circumstances(ctx, tools), ...facts };
-    if (tools.length || facts.starting) turn.prompt = this.view.prompt;
+    if (tools.length || facts.starting) turn.prompt = promptOnBehalf() ?? this.view.prompt;
     let reply = await this.daemon.ask(() => ({ op: "sync", turn }));
     if (reply?.wants_earlier) {
       turn.earlier = earlierUses(ctx);
