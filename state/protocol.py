@@ -45,6 +45,8 @@ class ToolUse(msgspec.Struct):
     # The content id of the text that was read or is written.
     digest: str = ""
     edits: list[Edit] = []
+    # Of another tool: all the files that it writes or deletes, if that is known.
+    files: list[str] = []
     protection: Protection | None = None
     # Another tool made this call, so the model sees its result only if that tool passes it on.
     nested: bool = False
@@ -151,6 +153,8 @@ class TurnReply(msgspec.Struct, omit_defaults=True):
     features_off: list[str] = []
     # A settle turn would have something to say.
     may_send_back: bool = False
+    # For a turn on behalf of another session: the trees whose record is up to date and goes to the disk.
+    recorded: list[str] = []
     # The memory behind the cursor is gone. Send the turn again, with `earlier`.
     wants_earlier: bool = False
     # With no daemon to keep them in memory, the adapter holds small ignored files, and sends them back.

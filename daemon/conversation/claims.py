@@ -47,6 +47,8 @@ def _plain_claim(context: Context, tool: ToolUse, roots: tuple[str, ...]) -> Cla
         return Claim(call, tool.started, files=dict.fromkeys((tool.path, marker_of(tool.path)), ""))
     if not tool.is_command:
         return Claim(call, tool.started, files={tool.path: tool.digest})
+    if tool.files:
+        return Claim(call, tool.started, files=dict.fromkeys(tool.files, ""))
     if tool.kind == "other":
         return Claim(call, tool.started, roots=roots, folders=(cwd,))
     written = tuple(_without_links(path, cwd) for path in written_paths(tool.command, cwd))

@@ -93,7 +93,7 @@ class LossFinder:
         context = self._context
         tools = [tool.kind for tool in context.turn.tools if tool.path == path and not tool.failed]
         by_file_tool = self._news.files[path].before_command is None
-        if by_file_tool and "write" not in tools:
+        if by_file_tool and "write" not in tools and not any(path in tool.files for tool in context.commands):
             return False  # An edit names the text that it replaces, and a maintainer reads it first.
         if context.knew(path, before.content):
             is_switch = final.committed and not self._news.moves.has_commit

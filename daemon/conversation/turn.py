@@ -134,6 +134,8 @@ async def _work_out(
     reply.footer = footer(context, others, stage.has_daemon)
     reply.features_off = [feature for feature, on in scene.home.configuration.features.items() if not on]
     reply.may_send_back = reminders.may_send_back
+    if turn.on_behalf_of and recorder.store.is_on_disk:
+        reply.recorded = list(scene.trees)
     if not stage.has_daemon and presence.claims:
         reply.held = conversation.ignored_files.export()
     is_waiting = memory.polled or memory.counted or memory.rescued_files or presence.claims or others
