@@ -149,6 +149,6 @@ def _cast(options: argparse.Namespace, front: "Front", resolved: "Resolved") -> 
             cast = resume_cast(resolved, options.cast, chosen)
     status = cast.load().status
     flag = f" --materia-config {shlex.quote(options.materia_config)}" if options.materia_config else ""
-    front.tell_model(report.account(cast))
+    front.tell_model(report.account(cast, resolved.site.root))
     front.result(report.summary(cast, resolved.site.root, front.command + flag), status)
     return 0 if status == "completed" else 1

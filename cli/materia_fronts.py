@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _BUILD = "Build this plan?"
 _WHAT_CHANGE = "What should change?"
+_SHORT_ANSWERS = {"y": "Yes", "yes": "Yes", "n": "No", "no": "No"}
 # What the extension shows at moments that only it knows of.
 _WIDGET_WORDS = {
     "running": "/materia cancel stops it",
@@ -107,6 +108,14 @@ class Terminal:
     def confirm(self, question: str, detail: str) -> bool | None:
         return self._ask(f"{detail}\n{question} [y/N]").lower() in ("y", "yes") if self.has_person else None
 
+    def choose(self, question: str, choices: list[str]) -> str | None:
+        numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+        menu = "\n".join([question, *(f"  {number}. {choice}" for number, choice in numbered.items()), "Number:"])
+        answers = numbered | {word: choice for word, choice in _SHORT_ANSWERS.items() if choice in choices}
+        while (answer := self._ask(menu).lower()) and answer not in answers:
+            pass
+        return answers.get(answer)
+
     def review(self, plan: str) -> Review | None:
         if not self.has_person:
             return None
@@ -173,12 +182,15 @@ class InPi:
             return None
         return self._pi.ask("confirm", question=question, detail=safe_text(detail)) is True
 
+    def choose(self, question: str, choices: list[str]) -> str | None:
+        return self._pi.ask("select", question=question, choices=choices)
+
     def review(self, plan: str) -> Review | None:
         if not self._pi.interactive:
             return None
         self.tell(f"The plan:\n{plan}")
         yes, change, no = "Yes", "Ask for a change", "No"
-        while (choice := self._pi.ask("select", question=_BUILD, choices=[yes, change, no])) == change:
+        while (choice := self.choose(_BUILD, [yes, change, no])) == change:
             if wish := str(self._pi.ask("input", question=_WHAT_CHANGE) or "").strip():
                 return Review(False, wish)
         return Review(choice == yes)

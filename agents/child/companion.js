@@ -1,5 +1,5 @@
 // Loaded into every child Pi by pi.py. It adds the instructions, reports usage, waits for leave before each
-// request and tool call, and ends this Pi when the runner has gone.
+// request, and ends this Pi when the runner has gone.
 import { once } from "node:events";
 import { connect } from "node:net";
 
@@ -67,8 +67,8 @@ export default async function childPi(pi) {
   pi.on("session_compact", (event) => report(event.compactionEntry.usage));
   pi.on("context", awaitLeave);
   pi.on("session_before_compact", awaitLeave);
-  pi.on("tool_call", async ({ toolName }) => {
+  pi.on("tool_call", async ({ toolName, input }) => {
     if (!tools.includes(toolName)) return { block: true, reason: `${toolName} is not available in this role.` };
-    await runner.ask("lookout_tool", { tool: toolName });
+    if (toolName === "bash") runner.tell({ type: "lookout_command", command: String(input.command) });
   });
 }

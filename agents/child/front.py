@@ -26,6 +26,7 @@ class PiFront:
         # Not sys.stdin: a thread blocked on that one aborts the interpreter at exit.
         self._input = open(os.dup(0), "rb")  # noqa: SIM115
         self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._output_lock = threading.Lock()
         try:
             opening = json.loads(self._input.readline())
             self.parent = msgspec.convert(opening["parent"], Parent)
@@ -54,7 +55,7 @@ class PiFront:
     def emit(self, type: str, **fields: Any) -> None:
         """Fields may hold Structs. If Pi has gone the event is dropped, so that the clean-up still runs."""
         line = json.dumps({"type": type, **fields}, default=msgspec.to_builtins).encode() + b"\n"
-        with uninterrupted(), contextlib.suppress(ConnectionError):
+        with uninterrupted(), self._output_lock, contextlib.suppress(ConnectionError):
             while line:
                 line = line[os.write(1, line) :]
 

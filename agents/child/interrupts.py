@@ -2,12 +2,16 @@
 
 import contextlib
 import signal
+import threading
 from collections.abc import Iterator
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def _interrupt(*_: object) -> None:
+def _interrupt(received: int, _: object) -> None:
+    if received in signal.pthread_sigmask(signal.SIG_BLOCK, ()):  # It came through another thread.
+        signal.pthread_kill(threading.get_ident(), received)
+        return
     # A second signal must not cut short the clean-up that the first one starts.
     for number in _SIGNALS:
         signal.signal(number, lambda *_: None)
@@ -28,3 +32,8 @@ def uninterrupted() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def receive_signals() -> None:
+    """For a thread that was started while they were held back. The programs that it runs would inherit that."""
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
@@ -48,6 +49,8 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     environment: Mapping[str, str] = {}
     # In seconds. Time spent in the callbacks does not count.
     timeout: float | None = None
+    # Cancels a child that another thread than the main one runs.
+    cancelled: threading.Event | None = None
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -72,8 +75,9 @@ def run_child(
     on_usage: Callable[[Usage], bool | None] = lambda _: None,
     on_question: Callable[[dict[str, Any]], object] = lambda _: None,
     before_request: Callable[[], bool | None] = lambda: None,
-    before_tool: Callable[[str], object] = lambda _: None,
+    on_command: Callable[[str], object] = lambda _: None,
     on_start: Callable[[], object] = lambda: None,
+    before_ending: Callable[[], object] = lambda: None,
 ) -> Outcome:
     """Returns when the child and its process group have ended. A failure is an Outcome, with the usage so far.
 
@@ -83,8 +87,8 @@ def run_child(
     after a child has been ended, but `Outcome.usage` counts everything. `on_question` answers what one of the job's
     extensions asks. `on_start` runs while Pi is starting.
 
-    The child waits for `before_request`, when none of its tools is running, and ends as "stopped" if that returns
-    False. It also waits for `before_tool`, which gets the name of each tool that is about to run.
+    The child waits for `before_request`, and ends as "stopped" if that returns False. `on_command` gets each line that
+    its bash tool is given. `before_ending` runs while a child that is being cut off is still alive.
     """
     if job.session:
         _move_session(job.session, job.cwd)
@@ -96,7 +100,8 @@ def run_child(
         except OSError as error:
             remedy = " Install Pi, or add its folder to the PATH." if error.filename == "pi" else ""
             return Outcome("failed", f"Pi could not be started: {error}.{remedy}")
-        return _Run(job, child, on_progress, on_usage, on_question, before_request, before_tool).follow(on_start)
+        run = _Run(job, child, on_progress, on_usage, on_question, before_request, on_command, before_ending)
+        return run.follow(on_start)
 
 
 def _command(job: Job) -> list[str]:
@@ -160,11 +165,12 @@ class _Run:
         on_usage: Callable[[Usage], bool | None],
         on_question: Callable[[dict[str, Any]], object],
         before_request: Callable[[], bool | None],
-        before_tool: Callable[[str], object],
+        on_command: Callable[[str], object],
+        before_ending: Callable[[], object],
     ) -> None:
         self.job, self.child = job, child
         self.on_progress, self.on_usage, self.on_question = on_progress, on_usage, on_question
-        self.before_request, self.before_tool = before_request, before_tool
+        self.before_request, self.on_command, self.before_ending = before_request, on_command, before_ending
         self.outcome = Outcome()
         self.usage_of_calls: dict[str, Usage] = {}
         self.response: dict[str, Any] = {}
@@ -191,6 +197,8 @@ class _Run:
         while True:
             while self.unhandled:
                 self._handle(self.unhandled.pop(0))
+            if self.job.cancelled and self.job.cancelled.is_set() and self.outcome.ending != "cancelled":
+                raise KeyboardInterrupt
             started = time.monotonic()
             if (events := self.child.receive()) is None:
                 return
@@ -203,6 +211,7 @@ class _Run:
         if self.outcome.failure and ending != "cancelled":
             return
         self.outcome.ending, self.outcome.failure = ending, failure
+        self.before_ending()
         self.child.end()
         if self.session_id:
             end_commands_of(self.session_id)
@@ -216,13 +225,12 @@ class _Run:
                 self.child.answer({"instructions": job.instructions, "tools": job.tools, "apiKey": job.parent.api_key})
             case {"type": "lookout_question", "question": question}:
                 self.child.answer(self.on_question(question))
-            case {"type": "lookout_request" | "lookout_tool" | "lookout_tool_request"} if self.outcome.failure:
+            case {"type": "lookout_request" | "lookout_tool_request"} if self.outcome.failure:
                 pass
-            case {"type": "lookout_tool", "tool": tool}:
-                self.before_tool(tool)
-                self.child.answer(True)
+            case {"type": "lookout_command", "command": command}:
+                self.on_command(command)
             case {"type": "lookout_tool_request"}:
-                self.child.answer(self.may_request)
+                self.child.answer(self.may_request and self.before_request() is not False)
             case {"type": "lookout_request"} if self.before_request() is not False and self.may_request:
                 self.child.answer(True)
             case {"type": "lookout_request"}:

@@ -32,5 +32,8 @@ class Audience(Protocol):
     def confirm(self, question: str, detail: str) -> bool | None:
         """None if there is nobody to ask."""
 
+    def choose(self, question: str, choices: list[str]) -> str | None:
+        """Only with a person. The choices are safe to show. None if none was taken."""
+
     def review(self, plan: str) -> Review | None:
         """None if there is nobody to ask."""

@@ -1,7 +1,7 @@
 """Starts or resumes a cast."""
 
 import os
-import shutil
+import time
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,18 +14,21 @@ from ..child.pi import Parent
 from .audience import Audience
 from .cast.artifacts import Artifacts, all_casts, find_cast
 from .cast.cast import Cast
-from .cast.ownership import first_ownership
+from .cast.migration import take_over_released
+from .cast.places import UsersTree
+from .cast.reading import Activity, ignored_files
 from .cast.records import WHOLE_REQUEST, CastState, Task, file_name
+from .cast.reporter import Reporter, new_session
 from .cast.roles import check_models
-from .cast.snapshots import Snapshots
 from .cast.vcs import Checkpointer, open_checkpointer
 from .cast.walk import walk
+from .cast.work import Work
 from .loadout.graph import commands_of, duty_of, reachable
 from .loadout.loading import BUNDLED, Resolved, bundled_loadout, parse_loadout
 from .loadout.powers import Power, powers_of, powers_of_folder
 from .loadout.schema import END, AgentNode, Loadout
 from .loadout.trust import Grant, require_trust
-from .presence import TreeLock, pulsing
+from .presence import TreeLock
 from .report import grid
 from .site import Site
 
@@ -54,23 +57,19 @@ def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
             check_models(loadout, options.parent, site.cwd)
         except LookoutError as error:
             raise LookoutError(f"{resolved.file}: {error}") from error
+        work = Work(new_session(), private=ignored_files(site))
+        reporter, checkpointer = Reporter(site, work.session, request), _checkpointer(site, loadout)
+        reporter.require_record()
+        work.read_up_to = time.time_ns()
         artifacts = Artifacts.create(resolved.artifact_dir)
         lock.name_holder(artifacts.id)
-        checkpointer = _checkpointer(site, loadout)
-        try:
-            snapshots = Snapshots(site, artifacts.path("snapshots"))
-            ownership = first_ownership(snapshots, checkpointer)
-        except BaseException:
-            shutil.rmtree(artifacts.folder)
-            raise
         is_inside = is_within(artifacts.folder, site.root)
         cwd = os.path.relpath(site.cwd, artifacts.folder) if is_inside else site.cwd
-        whole = Task(WHOLE_REQUEST, WHOLE_REQUEST, request)
-        state = CastState(
-            request, resolved.source, cwd, loadout.pipeline.entry, whole, ownership, resolved.loadout.budget
-        )
+        whole = Task(WHOLE_REQUEST, WHOLE_REQUEST, request, node=loadout.pipeline.entry)
+        state = CastState(request, resolved.source, cwd, whole, work, resolved.loadout.budget)
         artifacts.log("cast_start", request=request, source=resolved.source)
-        _run(Cast(loadout, site, artifacts, state, snapshots, checkpointer, options.parent, options.audience))
+        home = UsersTree(site, state, reporter)
+        _run(Cast(loadout, home, artifacts, checkpointer, options.parent, options.audience))
     return artifacts
 
 
@@ -84,16 +83,21 @@ def resume_cast(resolved: Resolved, id: str | None, options: Options) -> Artifac
             raise LookoutError(f"The cast {artifacts.id} belongs to {site.root}.", "Resume it from there.")
         saved = _saved_loadout(artifacts, site, state)
         if state.is_over:
-            _require_owed_checkpoint(artifacts, options)
+            _require_owed_checkpoint(artifacts, state, options)
             _go_to_checkpoint(state, saved, site)
         loadout = _with_options(_with_edits(saved, resolved, state), options)
         Grant(artifacts.folder).migrate(site.root, commands_of(saved), powers_of(saved, bundled_loadout(site)))
         _require_trust_to_resume(resolved, artifacts, state, loadout, options)
         state.warned &= loadout.budget == saved.budget
-        state.status, state.problem = "running", ""
-        snapshots, checkpointer = Snapshots(site, artifacts.path("snapshots")), _checkpointer(site, loadout)
-        cast = Cast(loadout, site, artifacts, state, snapshots, checkpointer, options.parent, options.audience)
-        cast.catch_up()
+        home = UsersTree(site, state, Reporter(site, state.work.session, state.request))
+        home.reporter.require_record()
+        if state.released:
+            take_over_released(state, artifacts, site)
+        # What a kill kept the cast from reading.
+        in_hand = next((task for task in state.tasks if task.status == "started"), state.whole)
+        home.read(Activity(in_hand.folder, is_cut_off=True))
+        state.status, state.problem, state.owes_checkpoint = "running", "", False
+        cast = Cast(loadout, home, artifacts, _checkpointer(site, loadout), options.parent, options.audience)
         artifacts.log("cast_resume", node=state.node)
         _run(cast)
     return artifacts
@@ -120,12 +124,9 @@ def _run(cast: Cast) -> None:
     cast.treasurer.ledger.save()
     artifacts.save(state)
     cast.audience.tell(f"Cast {artifacts.id}\n{grid(cast.loadout, state.source, artifacts.folder)}")
-    with pulsing(artifacts.folder):
-        walk(cast)
-    may_yet_commit = cast.checkpointer and state.ownership.ours and not (state.checkpointed or state.commits)
-    if state.is_over and not may_yet_commit:
+    walk(cast)
+    if state.is_over and not state.owes_checkpoint:
         grant.remove()
-        shutil.rmtree(artifacts.path("snapshots"), ignore_errors=True)
 
 
 def _require_enabled(site: Site) -> None:
@@ -145,20 +146,20 @@ def _latest(resolved: Resolved) -> Artifacts:
     raise LookoutError(f"There is no cast to resume in {resolved.artifact_dir}.")
 
 
-def _require_owed_checkpoint(artifacts: Artifacts, options: Options) -> None:
+def _require_owed_checkpoint(artifacts: Artifacts, state: CastState, options: Options) -> None:
     ended = f"The cast {artifacts.id} has run to its end"
-    if not artifacts.owes_checkpoint:
+    if not state.owes_checkpoint:
         rest = ", and holds no record of work that is still to be committed" if options.commit else ""
         raise LookoutError(f"{ended}{rest}.", "Name another to resume it.")
     if not options.commit:
-        raise LookoutError(f"{ended} without a checkpoint.", "Add --commit to make it.")
+        raise LookoutError(f"{ended}, with work left to commit.", "Add --commit to make a checkpoint.")
 
 
 def _go_to_checkpoint(state: CastState, loadout: Loadout, site: Site) -> None:
     """A pipeline that has no such node is given one."""
     nodes = loadout.pipeline.nodes
     own = [name for name, node in reachable(loadout).items() if duty_of(name, node) == "checkpoint"]
-    state.node = own[0] if own else file_name("checkpoint", nodes)
+    state.whole.node = own[0] if own else file_name("checkpoint", nodes)
     if not own:
         nodes[state.node] = AgentNode(role="jjMaintainer" if site.vcs == "jj" else "gitMaintainer")
     state.remarks.clear()  # They say why there is no checkpoint.
@@ -170,7 +171,8 @@ def _saved_loadout(artifacts: Artifacts, site: Site, state: CastState) -> Loadou
         raise LookoutError(f"{file} is missing, so the cast cannot be resumed.")
     loadout, _ = parse_loadout(content, file, site)
     checkpoints = [name for name, node in loadout.pipeline.nodes.items() if duty_of(name, node) == "checkpoint"]
-    if not {state.node, state.first_task_node} <= {END, *reachable(loadout), *checkpoints}:
+    in_use = {state.node, state.first_task_node, *(task.node for task in state.tasks if task.node)}
+    if not in_use <= {END, *reachable(loadout), *checkpoints}:
         raise LookoutError(f"{file} no longer has the node at which the cast stopped, {state.node}.")
     return loadout
 

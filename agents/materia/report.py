@@ -5,6 +5,7 @@ from ...state.base.text import capped_list, safe_line, safe_text
 from ...state.blocks import blocks
 from .cast.artifacts import Artifacts, all_casts
 from .cast.budget import Ledger, limits, spending
+from .cast.losses import loss_lines
 from .cast.records import CastState, Status
 from .layout import labelled, shortened, table
 from .loadout.graph import duty_of, most_attempts, reachable, tools_of
@@ -99,17 +100,18 @@ def summary(artifacts: Artifacts, root: str, command: str, in_detail: bool = Fal
         roles = [[role, spending(usage)] for role, usage in ledger.accounts.by_role.items()]
         for title, rows in (("Tasks:", tasks), ("Roles:", roles)):
             lines += [title, *(f"  {line}" for line in table(rows))] if rows else []
-    lines += filter(None, [state.problem, *state.remarks])
+    lines += filter(None, [state.problem, *state.remarks, *loss_lines(state.work, root)])
     lines += [f"Loadout: {safe_line(state.source)}", f"Artifacts: {safe_line(artifacts.folder)}"]
     if not state.is_over and status != "running":
         raised = " --max-cost USD (or --max-tokens N)" if status == "over budget" else ""
         lines.append(f"Continue at {safe_line(state.node)} with: {command} resume {artifacts.id}{raised}")
-    elif state.is_over and artifacts.owes_checkpoint:
-        lines.append(f"Make the checkpoint with: {command} resume {artifacts.id} --commit")
+    elif state.is_over and state.owes_checkpoint:
+        purpose = "Choose among the rest, in a terminal," if state.commits else "Make the checkpoint"
+        lines.append(f"{purpose} with: {command} resume {artifacts.id} --commit")
     return "\n".join(lines)
 
 
-def account(artifacts: Artifacts) -> str:
+def account(artifacts: Artifacts, root: str) -> str:
     """For the model of the Pi that ran the cast, which has seen nothing of it. It holds no file's content."""
     state = artifacts.load()
     lines = [
@@ -121,8 +123,9 @@ def account(artifacts: Artifacts) -> str:
         lines.append(f"- and {len(state.plan) - _MOST_TASKS_TOLD} more")
     if not state.is_over:
         lines.append(f"It stopped at {safe_line(state.node)}. The user can continue it with /materia resume.")
-    lines.append(f"It changed {capped_list(sorted(state.ownership.ours), cap=20) or 'no file that git sees'}.")
+    lines.append(f"It changed {capped_list(state.work.changed_paths(), cap=20) or 'no file that git sees'}.")
     commits = capped_list([commit[:8] for commit in state.commits])
     lines.append(f"It committed {commits}." if commits else "It made no checkpoint.")
+    lines += loss_lines(state.work, root)
     lines.append(f"Its plan, accounts and verdicts are in {safe_line(artifacts.folder)}")
     return blocks([safe_text("\n".join(lines))])

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, Self, TypeVar
 
@@ -14,6 +15,7 @@ from ....state.base.errors import LookoutError
 from ....state.base.files import replace_file
 from ..site import Site, find_site
 from .records import CastState
+from .released import upgraded
 
 _Content = TypeVar("_Content")
 _CAST_ID = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-\d{3}Z")
@@ -65,11 +67,11 @@ class Artifacts:
     def write_json(self, name: str, value: object, indent: int | None = 2) -> None:
         self.write(name, json.dumps(msgspec.to_builtins(value), indent=indent, ensure_ascii=False))
 
-    def read_json(self, name: str, kind: type[_Content]) -> _Content:
+    def read_json(self, name: str, kind: type[_Content], upgrade: Callable[[Any], Any] = lambda same: same) -> _Content:
         path = os.path.join(self.folder, name)
         try:
             with open(path, "rb") as file:
-                return msgspec.convert(json.load(file), kind)
+                return msgspec.convert(upgrade(json.load(file)), kind)
         except (OSError, ValueError, msgspec.ValidationError) as error:
             raise LookoutError(f"{path} cannot be read: {error}") from error
 
@@ -87,15 +89,10 @@ class Artifacts:
         return os.path.exists(os.path.join(self.folder, "state.json"))
 
     def load(self) -> CastState:
-        return self.read_json("state.json", CastState)
+        return self.read_json("state.json", CastState, lambda saved: upgraded(saved, self.folder))
 
     def site(self) -> Site:
         return find_site(os.path.join(self.folder, self.load().cwd))
-
-    @property
-    def owes_checkpoint(self) -> bool:
-        """Of a cast that has run to its end. Its snapshots are kept for this alone."""
-        return os.path.isdir(os.path.join(self.folder, "snapshots"))
 
 
 def all_casts(artifact_dir: str) -> list[Artifacts]:

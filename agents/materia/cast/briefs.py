@@ -19,7 +19,8 @@ MESSAGE_FORM = "Answer with the commit message and nothing else. The pipeline ma
 _WORK_FORM = "End with a short account of what you did and found."
 _HANDS_OFF = (
     "Uncommitted changes that you did not make may be the user's: leave them as they are. Do not stage, commit, "
-    "stash, reset or clean; the pipeline makes the checkpoint."
+    "stash, reset or clean; the pipeline makes the checkpoint. A file that only a command changes is committed only if "
+    "your account gives its path, so list each such file, and none that you did not change."
 )
 
 
@@ -39,24 +40,23 @@ def _changes(state: CastState) -> tuple[str, str]:
     return "What the user then asked to change in the plan", _listing(state.plan_changes)
 
 
-def _other_tasks(state: CastState) -> list[tuple[str, str | None]]:
+def _other_tasks(state: CastState, own: Task) -> list[tuple[str, str | None]]:
     """The plan, and what the builders before this one did."""
-    if state.task is state.whole or len(state.plan) < 2:
+    if own is state.whole or len(state.plan) < 2:
         return []
     lines = [
         f"{task.id}: {task.title} (yours)"
-        if task is state.task
+        if task is own
         else f"{task.id}: {task.title} ({task.status}). {shortened(task.description, 300)}".rstrip()
         for task in state.plan
     ]
-    earlier = [task for task in state.plan if task.account and task is not state.task]
+    earlier = [task for task in state.plan if task.account and task is not own]
     room = _ROOM_FOR_EARLIER_TASKS // max(1, len(earlier))
     accounts = [(f"From the builder of task {task.id}", _abridged(task.account, room)) for task in earlier]
     return [("The plan; do only your task", _listing(lines)), *accounts]
 
 
-def _task(state: CastState) -> list[tuple[str, str | None]]:
-    task = state.task
+def _task(state: CastState, task: Task) -> list[tuple[str, str | None]]:
     if task is state.whole:
         return [("Request", state.request), _changes(state), ("Tasks", _progress(state))]
     return [
@@ -67,8 +67,8 @@ def _task(state: CastState) -> list[tuple[str, str | None]]:
     ]
 
 
-def _accounts(state: CastState) -> list[tuple[str, str | None]]:
-    return [(f"From {node}", text) for node, text in (state.whole.accounts | state.task.accounts).items()]
+def _accounts(state: CastState, task: Task) -> list[tuple[str, str | None]]:
+    return [(f"From {node}", text) for node, text in (state.whole.accounts | task.accounts).items()]
 
 
 def _abridged(text: str, length: int) -> str:
@@ -82,35 +82,35 @@ def record_account(task: Task, node: str, text: str, is_builders: bool) -> None:
         task.account = task.accounts[node]
 
 
-def plan_brief(state: CastState) -> str:
+def plan_brief(state: CastState, task: Task) -> str:
     return _document(
         ("Request", state.request),
         ("The earlier plan; yours replaces what is not done", _progress(state)),
-        *_accounts(state),
-        ("Why the last check failed", state.task.rejection),
+        *_accounts(state, task),
+        ("Why the last check failed", task.rejection),
         ("Your last plan, which the user has seen; answer with all of it again", plan_text(state.proposal)),
         _changes(state),
         ("Your answer", PLAN_FORM),
     )
 
 
-def build_brief(state: CastState, changed_files: str, can_write: bool) -> str:
+def build_brief(state: CastState, task: Task, changed_files: str, can_write: bool) -> str:
     return _document(
-        *_task(state),
-        *_other_tasks(state),
-        *_accounts(state),
+        *_task(state, task),
+        *_other_tasks(state, task),
+        *_accounts(state, task),
         ("Files changed for this task so far", changed_files),
-        ("Why the last check failed", state.task.rejection),
+        ("Why the last check failed", task.rejection),
         ("The working tree", _HANDS_OFF if can_write else None),
         ("Your answer", _WORK_FORM),
     )
 
 
-def verdict_brief(state: CastState, diff: str) -> str:
+def verdict_brief(state: CastState, task: Task, diff: str) -> str:
     return _document(
-        *_task(state),
-        *_accounts(state),
-        ("Why the last check failed", state.task.rejection),
+        *_task(state, task),
+        *_accounts(state, task),
+        ("Why the last check failed", task.rejection),
         ("The real diff of this task", diff or "No file was changed."),
         ("Your answer", VERDICT_FORM),
     )

@@ -1,6 +1,7 @@
 """Counts what a cast spends, and holds it to its limits."""
 
 import os
+import threading
 
 import msgspec
 
@@ -8,6 +9,7 @@ from ...child.usage import Amounts, Usage
 from ..audience import Audience
 from ..loadout.schema import Budget
 from .artifacts import Artifacts
+from .crew import Crew
 from .records import CastState
 
 
@@ -63,9 +65,10 @@ def _charge(group: dict[str, Usage], name: str, usage: Usage) -> None:
 
 
 class Treasurer:
-    def __init__(self, budget: Budget, state: CastState, artifacts: Artifacts, audience: Audience) -> None:
+    def __init__(self, budget: Budget, state: CastState, artifacts: Artifacts, audience: Audience, crew: Crew) -> None:
         self.ledger = Ledger(artifacts)
         self._budget, self._state, self._artifacts, self._audience = budget, state, artifacts, audience
+        self._crew, self._lock = crew, threading.Lock()
         self._allowed_share = 1.0
         self._refused = False
 
@@ -81,18 +84,21 @@ class Treasurer:
         return f"{spending(self.ledger.total)} spent of {limits(self._budget)}"
 
     def allows_more(self) -> bool:
-        share = self._share()
-        if share and share * 100 >= self._budget.warn_at_percent and not self._state.warned:
-            self._state.warned = True
-            self._artifacts.save(self._state)
-            self._artifacts.log("budget_warning", usage=self.ledger.total)
-            self._audience.warn(f"Budget warning: {self.standing}.")
-        if share < self._allowed_share:
-            return True
-        if not (self._refused or self._budget.stop_at_limit) and self._audience.confirm(
-            "The budget is spent. Go on?", f"{self.standing}. You will be asked again after as much again."
-        ):
-            self._allowed_share = share + 1
-            return True
-        self._refused = True
-        return False
+        """One task at a time, so that the others wait for the answer to a question."""
+        with self._lock:
+            share = self._share()
+            if share and share * 100 >= self._budget.warn_at_percent and not self._state.warned:
+                self._state.warned = True
+                self._artifacts.log("budget_warning", usage=self.ledger.total)
+                self._audience.warn(f"Budget warning: {self.standing}.")
+            if share < self._allowed_share:
+                return True
+            if not (self._refused or self._budget.stop_at_limit) and self._crew.ask(self._confirm):
+                self._allowed_share = share + 1
+                return True
+            self._refused = True
+            return False
+
+    def _confirm(self) -> bool | None:
+        detail = f"{self.standing}. You will be asked again after as much again."
+        return self._audience.confirm("The budget is spent. Go on?", detail)

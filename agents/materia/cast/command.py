@@ -6,12 +6,14 @@ import re
 import select
 import signal
 import subprocess
+import threading
 import time
 from typing import NamedTuple
 
 from ..loadout.schema import CommandNode
 
 _HEAD_BYTES, _TAIL_BYTES = 4_000, 12_000
+_POLL = 0.05
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Our end of stdin closes if we are killed; the watcher then ends the command's whole group.
 _SUPERVISOR = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec /bin/sh -c "$1" 3<&-'
@@ -41,7 +43,8 @@ class _Output:
         return _COLOURS.sub("", content.decode(errors="replace")).rstrip()
 
 
-def run_command(node: CommandNode, cwd: str) -> CommandResult:
+def run_command(node: CommandNode, cwd: str, cancelled: threading.Event) -> CommandResult:
+    """Raises KeyboardInterrupt once `cancelled` is set."""
     output = _Output()
     with subprocess.Popen(
         ["/bin/sh", "-c", _SUPERVISOR, "sh", node.command],
@@ -54,7 +57,7 @@ def run_command(node: CommandNode, cwd: str) -> CommandResult:
         assert process.stdout
         pipe = process.stdout.fileno()
         try:
-            status = _follow(process, pipe, output, time.monotonic() + node.timeout_seconds)
+            status = _follow(process, pipe, output, time.monotonic() + node.timeout_seconds, cancelled)
         finally:
             _end_group(process)
         # One read empties a pipe. Waiting for its end would wait for any daemon that the command started.
@@ -67,14 +70,18 @@ def run_command(node: CommandNode, cwd: str) -> CommandResult:
     return CommandResult(status, f"`{node.command}` {ending}.\n{output.text()}".rstrip())
 
 
-def _follow(process: subprocess.Popen[bytes], pipe: int, output: _Output, deadline: float) -> int | None:
+def _follow(
+    process: subprocess.Popen[bytes], pipe: int, output: _Output, deadline: float, cancelled: threading.Event
+) -> int | None:
     while process.poll() is None and (left := deadline - time.monotonic()) > 0:
-        if select.select([pipe], [], [], min(left, 0.05))[0]:
+        if cancelled.is_set():
+            raise KeyboardInterrupt
+        if select.select([pipe], [], [], min(left, _POLL))[0]:
             if chunk := os.read(pipe, 1 << 16):
                 output.add(chunk)
             else:
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    process.wait(left)
+                    process.wait(min(left, _POLL))
     return process.returncode
 
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import threading
 from functools import cache
 from pathlib import Path
 
@@ -15,11 +16,11 @@ _START = """\
 [ -z "${{PI_LOOKOUT_BASH_ENV-}}" ] || [ ! -r "$PI_LOOKOUT_BASH_ENV" ] || . "$PI_LOOKOUT_BASH_ENV"
 PATH={folder}:$PATH
 """
+_WRITING = threading.Lock()
 
 
 @cache
-def shell_environment(root: str) -> dict[str, str]:
-    """Through BASH_ENV and not PATH, so that the role's Pi and the daemon keep using the user's own git."""
+def _start_file() -> str:
     programs = [name for name in ("git", "jj") if shutil.which(name)]
     folder = state_dir("materia", "-".join(["shell", *programs]))
     script = Path(__file__).with_suffix(".sh").read_bytes()
@@ -27,6 +28,13 @@ def shell_environment(root: str) -> dict[str, str]:
         replace_file(os.path.join(folder, name), script, 0o700)
     start = os.path.join(folder, _START_FILE)
     replace_file(start, os.fsencode(_START.format(folder=shlex.quote(folder))))
+    return start
+
+
+def shell_environment(root: str) -> dict[str, str]:
+    """Through BASH_ENV and not PATH, so that the role's Pi and the daemon keep using the user's own git."""
+    with _WRITING:
+        start = _start_file()
     environment = {"BASH_ENV": start, "PI_LOOKOUT_CAST_ROOT": root}
     if not (users := os.environ.get("BASH_ENV", "")).endswith(_START_FILE):
         environment["PI_LOOKOUT_BASH_ENV"] = users

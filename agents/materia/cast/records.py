@@ -9,31 +9,28 @@ from typing import Annotated, Literal
 import msgspec
 
 from ..loadout.schema import END, Budget
-from .snapshots import TreeVersion
+from .released import ReleasedWork
+from .work import Work
 
 WHOLE_REQUEST = "request"
 Status = Literal["running", "completed", "failed", "cancelled", "over budget", "interrupted"]
-# Which files a tool or command may claim: any, animate files and markers, or those that are the cast's already.
-Reach = Literal["any", "animate", "own"]
 
 
-class Record(msgspec.Struct, rename="camel"):
-    pass
-
-
-class Task(Record):
+class Task(msgspec.Struct, rename="camel"):
     id: str
     folder: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
     title: str
     description: str = ""
     acceptance: list[str] = []
-    status: Literal["pending", "started", "done", "failed", "replanned"] = "pending"
+    # A finished task waits for its turn to be merged.
+    status: Literal["pending", "started", "finished", "done", "failed", "replanned"] = "pending"
+    # Where it goes next. Once it has finished, where it has led the cast.
+    node: str = ""
     # A new attempt begins when a node comes round again.
     attempt: int = 1
     nodes_in_attempt: list[str] = []
     # By node. A resume after the attempts ran out counts afresh.
     runs: dict[str, int] = {}
-    base: TreeVersion | None = None
     # The latest account of each node that worked on it.
     accounts: dict[str, str] = {}
     # Why the latest check failed; None if it passed.
@@ -44,29 +41,26 @@ class Task(Record):
     account: str = ""
 
 
-class Ownership(Record):
-    """Who changed which path."""
+class Choice(msgspec.Struct, rename="camel"):
+    """What has been settled for a checkpoint that is not made yet."""
 
-    start: TreeVersion
-    latest: TreeVersion
-    ours: set[str] = set()
-    theirs: set[str] = set()
-    ignored_at_start: set[str] = set()
-    # Set from the start of a tool or command that can write until its changes have been sorted.
-    writing: Reach | None = None
+    chosen: set[str]
+    offered: set[str]
+    # Those whose overlap, or the like, the user has seen.
+    held_back: set[str]
+    was_asked: bool
 
 
-class CastState(Record):
+class CastState(msgspec.Struct, rename="camel"):
     request: str
     source: str
     # Relative to the cast's folder if that is inside the project, so that the project can move.
     cwd: str
-    node: str
     whole: Task
-    ownership: Ownership
+    work: Work
     # As the loadout had it, to see at a resume whether the user has changed it there.
     loadout_budget: Budget
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     status: Status = "running"
     problem: str = ""
     tasks: list[Task] = []
@@ -75,14 +69,28 @@ class CastState(Record):
     is_proposal_refused: bool = False
     plan_changes: list[str] = []
     first_task_node: str = END
+    # The planned tasks are being worked on, and the request as a whole waits.
+    is_in_tasks: bool = False
     # The number of the latest step begun; it names the step's Pi session.
     step: int = 0
     warned: bool = False
+    choice: Choice | None = None
     message: str | None = None
     commits: list[str] = []
-    # Whether a checkpoint node has done its work, even if it found nothing to commit.
+    # A checkpoint node has left nothing undecided, even if it found nothing to commit.
     checkpointed: bool = False
+    # It has run to its end, and `resume --commit` can still make a checkpoint.
+    owes_checkpoint: bool = False
     remarks: list[str] = []
+    # From a cast of release 0.1, until it is resumed.
+    released: ReleasedWork | None = None
+
+    @property
+    def node(self) -> str:
+        """Where a resume would go on."""
+        if not self.is_in_tasks:
+            return self.whole.node
+        return next((task.node for task in self.tasks if task.status == "started"), self.first_task_node)
 
     @property
     def is_over(self) -> bool:
@@ -96,11 +104,6 @@ class CastState(Record):
     def tasks_done(self) -> str:
         done = sum(task.status == "done" for task in self.plan)
         return f"{done}/{len(self.plan)} tasks done" if self.plan else "no plan"
-
-    @property
-    def task(self) -> Task:
-        """The task in hand: outside the planned ones, the request as a whole."""
-        return next((task for task in self.tasks if task.status == "started"), self.whole)
 
 
 def file_name(text: str, taken: Iterable[str] = ()) -> str:

@@ -1,21 +1,21 @@
 """Runs a role in a child Pi, within the budget."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from ....state.base.errors import LookoutError
-from ...child.interrupts import uninterrupted
-from ...child.pi import Job, Parent, Progress, run_child
+from ...child.pi import Job, Outcome, Parent, Progress, run_child
 from ...child.usage import Usage
 from ..loadout.graph import reachable, tools_of
 from ..loadout.schema import AgentNode, Loadout, Role, Tools
 from .answers import InvalidAnswer
 from .briefs import correction
-from .cast import Cast, Stop
-from .hands_off import shell_environment
-from .records import Reach
+from .cast import Stop
+from .naming import CommandLine
+from .reading import Activity
+from .visit import Visit
 
 _Answer = TypeVar("_Answer")
 MOST_ANSWERS = 3
@@ -24,7 +24,7 @@ _TOOLS: dict[Tools, tuple[str, ...]] = {
     "readOnly": ("read", "grep", "find", "ls"),
     "coding": ("read", "bash", "edit", "write", "file_talk"),
 }
-_REACH: dict[str, Reach] = {"bash": "any", "edit": "any", "write": "any", "file_talk": "animate"}
+_CUT_OFF = ("cancelled", "failed")
 
 
 def _with_model(parent: Parent, role: Role) -> Parent:
@@ -34,10 +34,8 @@ def _with_model(parent: Parent, role: Role) -> Parent:
         provider = role.provider
         # Pi sends --api-key to whichever provider the model's name leads to.
         api_key = parent.api_key if provider == parent.provider else None
-        parent = msgspec.structs.replace(
-            parent, provider=provider, model=role.model, thinking=thinking, api_key=api_key
-        )
-    return msgspec.structs.replace(parent, thinking=role.thinking or parent.thinking)
+        parent = replace(parent, provider=provider, model=role.model, thinking=thinking, api_key=api_key)
+    return replace(parent, thinking=role.thinking or parent.thinking)
 
 
 def check_models(loadout: Loadout, parent: Parent, cwd: str) -> None:
@@ -56,40 +54,19 @@ def check_models(loadout: Loadout, parent: Parent, cwd: str) -> None:
 class RoleRun:
     """One step's conversation."""
 
-    def __init__(self, cast: Cast, node: AgentNode) -> None:
-        self._cast, self._node = cast, node
+    def __init__(self, visit: Visit, node: AgentNode) -> None:
+        cast = visit.cast
+        self._visit, self._node = visit, node
         self._role = cast.loadout.roles[node.role]
         self._parent = _with_model(cast.parent, self._role)
-        self._tools: Tools = tools_of(cast.loadout, cast.state.node, node)
+        self._tools: Tools = tools_of(cast.loadout, visit.task.node, node)
         self.can_write = self._tools == "coding"
         self._counted = Usage()
 
     def ask(self, brief: str) -> str:
-        cast = self._cast
-        if not cast.treasurer.allows_more():
+        if not self._visit.cast.treasurer.allows_more():
             raise self._over_budget()
-        job = Job(
-            parent=self._parent,
-            cwd=cast.site.cwd,
-            task=brief,
-            instructions=self._role.system_prompt or "",
-            tools=_TOOLS[self._tools],
-            session=cast.session_file,
-            environment=shell_environment(cast.site.root) if self.can_write else {},
-        )
-        self._counted = Usage()
-        try:
-            outcome = run_child(
-                job,
-                self._on_progress,
-                self._on_usage,
-                before_request=self._before_request,
-                before_tool=self._before_tool,
-            )
-            if outcome.usage != self._counted:  # Responses that arrived while the child was being ended.
-                self._count(outcome.usage - self._counted)
-        finally:
-            cast.end_writing()
+        outcome = self._run_writer(brief) if self.can_write else self._run(self._job(brief))
         if outcome.ending == "cancelled":
             raise KeyboardInterrupt
         if outcome.ending == "stopped":
@@ -98,8 +75,39 @@ class RoleRun:
             raise Stop(f"The role {self._node.role} failed. {outcome.failure}")
         return outcome.answer
 
+    def _job(self, brief: str) -> Job:
+        return Job(
+            parent=self._parent,
+            cwd=self._visit.place.site.cwd,
+            task=brief,
+            instructions=self._role.system_prompt or "",
+            tools=_TOOLS[self._tools],
+            session=self._visit.session_file,
+            cancelled=self._visit.cast.crew.cancelled,
+        )
+
+    def _run_writer(self, brief: str) -> Outcome:
+        cast, task, place, _ = self._visit
+        job = replace(self._job(brief), extensions=place.extensions, environment=place.prepare_to_write(task))
+        lines: list[str] = []
+        outcome = self._run(job, on_command=lines.append, before_ending=place.before_ending_role)
+        if not cast.artifacts.has_state:
+            raise Stop(f"{cast.artifacts.folder} was deleted while {task.node} ran. Start a new cast.")
+        commands = [CommandLine(line, place.site.cwd, place.site) for line in lines]
+        account = "" if outcome.failure else outcome.answer
+        place.after_role(Activity(task.folder, commands, account, is_cut_off=outcome.ending in _CUT_OFF), task)
+        return outcome
+
+    def _run(self, job: Job, **callbacks: Any) -> Outcome:
+        self._counted = Usage()
+        outcome = run_child(job, self._on_progress, self._on_usage, before_request=self._before_request, **callbacks)
+        if outcome.usage != self._counted:  # Responses that arrived while the child was being ended.
+            self._count(outcome.usage - self._counted)
+        return outcome
+
     def ask_for(self, brief: str, form: str, read: Callable[[str], _Answer]) -> _Answer:
         """Sends an answer that `read` refuses back to the same conversation."""
+        cast, task, *_ = self._visit
         problem = ""
         for _ in range(MOST_ANSWERS):
             answer = self.ask(correction(problem, form) if problem else brief)
@@ -107,32 +115,29 @@ class RoleRun:
                 return read(answer)
             except InvalidAnswer as error:
                 problem = str(error)
-                self._cast.artifacts.log("invalid_answer", node=self._cast.state.node, problem=problem, answer=answer)
+                cast.artifacts.log("invalid_answer", node=task.node, problem=problem, answer=answer)
         raise Stop(f"The role {self._node.role} gave no valid answer in {MOST_ANSWERS} tries. {problem}")
 
     def _over_budget(self) -> Stop:
-        return Stop(f"The budget is used up: {self._cast.treasurer.standing}.", "over budget")
+        return Stop(f"The budget is used up: {self._visit.cast.treasurer.standing}.", "over budget")
 
-    def _before_request(self) -> None:
-        self._cast.end_writing()
-        self._cast.show_activity(self._cast.state.task, "waiting for the model")
-
-    def _before_tool(self, tool: str) -> None:
-        if tool in _REACH:
-            self._cast.begin_writing(_REACH[tool])
+    def _before_request(self) -> bool:
+        """Another task may have used up the budget since this one's last response."""
+        self._visit.cast.show_activity(self._visit.task, "waiting for the model")
+        return self._visit.cast.treasurer.allows_more()
 
     def _on_progress(self, progress: Progress) -> None:
         if progress.kind != "text":
-            self._cast.show_activity(self._cast.state.task, progress.text)
+            self._visit.cast.show_activity(self._visit.task, progress.text)
 
     def _on_usage(self, usage: Usage) -> bool:
         self._count(usage)
-        self._cast.show_progress()
-        return self._cast.treasurer.allows_more()
+        self._visit.cast.show_progress()
+        return self._visit.cast.treasurer.allows_more()
 
     def _count(self, usage: Usage) -> None:
-        cast, task = self._cast, self._cast.state.task
-        with uninterrupted():
+        cast, task, *_ = self._visit
+        with cast.exclusively():
             self._counted += usage
-            cast.treasurer.ledger.add(usage, self._node.role, cast.state.node, task.folder, task.attempt)
+            cast.treasurer.ledger.add(usage, self._node.role, task.node, task.folder, task.attempt)
             cast.audience.spent(usage, self._node.role, self._parent.provider, self._parent.model)

@@ -1,132 +1,166 @@
-"""Commits some paths, and no others, in a git or jj repository."""
+"""Commits some files and some lines, and no others, in a git or jj repository."""
 
+import contextlib
+import json
 import os
-import subprocess
+import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from ....state.base.errors import LookoutError
-from ....state.git.runner import Git
 from ....state.store.disk import stat_signature
+from ....state.timeline.merge import Conflict, apply_change
+from ....state.timeline.versions import File
+from ....state.timeline.working_tree import write_file
+from ...child.interrupts import uninterrupted
 from ..site import Site
-from .snapshots import join_paths, split_paths
+from .plumbing import Entry, Plumbing, jj_git_folder, run_jj, split_paths
 
 
 class Checkpointer(Protocol):
     def uncommitted(self) -> set[str]: ...
 
-    def commit(self, paths: set[str], message_file: str) -> str:
-        """Returns the new commit's id."""
+    def committed(self, paths: Collection[str]) -> dict[str, Entry]:
+        """What a checkpoint would be made on. A path for which that is not known is left out."""
+        ...
+
+    def read(self, path: str, entry: Entry) -> File:
+        """As it would stand on disk."""
+        ...
+
+    def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str) -> str:
+        """`whole` go in as they are on disk, and `parts` as they are given. Returns the new commit's id."""
         ...
 
 
-def _run(command: Sequence[str | bytes], root: str, stdin: bytes = b"", index: str | None = None) -> bytes:
-    """No timeout, since the user's hooks take as long as they take, and no SIGKILL, which would leave index.lock."""
-    name = os.path.basename(os.fsdecode(command[0]))
-    pipe = subprocess.PIPE
-    environment = Git().environment | ({"GIT_INDEX_FILE": index} if index else {})
-    try:
-        process = subprocess.Popen(command, cwd=root, env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
-    except OSError as error:
-        raise LookoutError(f"{root} is a {name} repository, but {name} cannot be run: {error.strerror}.") from error
-    with process:
-        try:
-            output, errors = process.communicate(stdin)
-        finally:
-            process.terminate()
-            process.wait()
-    if process.returncode:
-        words = os.fsdecode((errors or output)[-2000:]).strip()
-        raise LookoutError(f"{name} exited with status {process.returncode}. {words}".strip())
-    return output
-
-
 class GitCheckpointer:
-    def __init__(self, root: str, index: str | None = None) -> None:
-        self._root, self._index = root, index
-        self._hooks_off = Git().hooks_off(root)
-
-    def _git(self, *arguments: str, stdin: bytes = b"", hooks: bool = False) -> bytes:
-        command = Git().command(self._root, *(() if hooks else self._hooks_off), *arguments)
-        return _run(command, self._root, stdin, self._index)
-
-    def _status(self) -> list[str]:
-        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
-        return split_paths(self._git("status", *options))
+    def __init__(self, root: str) -> None:
+        self._git = Plumbing(root)
 
     def uncommitted(self) -> set[str]:
-        return {row[3:] for row in self._status()}
+        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
+        return {row[3:] for row in split_paths(self._git.run("status", *options))}
 
-    def commit(self, paths: set[str], message_file: str) -> str:
-        status = self._status()
-        new = [row[3:] for row in status if row.startswith("??") and row[3:] in paths]
+    def committed(self, paths: Collection[str]) -> dict[str, Entry]:
+        return self._git.in_tree(self._git.head(), paths)
+
+    def read(self, path: str, entry: Entry) -> File:
+        return self._git.read(entry, path)
+
+    def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str) -> str:
+        """As `git commit --only` does it, with an index of its own. That command cannot take part of a file."""
+        git = self._git
+        self._require_no_operation()
+        parent, others = git.head(), self.uncommitted() - whole
+        wanted = {path: git.write(file, path) for path, file in parts.items()}
+        index = git.own_file("materia-index")
+        scratch = git.with_index(index)
         try:
-            if new:
-                self._on_paths(new, "add", "--intent-to-add")
-            self._commit_with_hooks(sorted(paths), message_file)
-        except BaseException:
-            if new:
-                self._on_paths(new, "reset", "--quiet")
-            raise
-        committed = split_paths(self._git("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "HEAD"))
-        if swept_in := ({row[3:] for row in status} - paths).intersection(committed):
-            with tempfile.TemporaryDirectory() as folder:
-                GitCheckpointer(self._root, os.path.join(folder, "index"))._amend_without(sorted(swept_in))
-        return self._git("rev-parse", "HEAD").decode().strip()
+            # The user's index spares hashing every file. It is only valid with its own time, which copy2 keeps.
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy2(git.own_file("index"), index)
+            scratch.run("read-tree", *(("--reset", parent) if parent else ("--empty",)))
+            scratch.set_entries(wanted)
+            self._commit_with_hooks(scratch, whole, wanted, message_file)
+        finally:
+            with uninterrupted():
+                if git.head() != parent:
+                    self._take_out(scratch, others, wanted, parent)
+                    self._update_index(whole, wanted, parent)
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(index)
+        return git.line("rev-parse", "HEAD")
 
-    def _commit_with_hooks(self, paths: list[str], message_file: str) -> None:
+    def _require_no_operation(self) -> None:
+        """A commit would conclude it, with only the cast's files."""
+        for file, operation in (("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick")):
+            if self._git.line("rev-list", "--ignore-missing", "--max-count=1", file, "--"):
+                raise LookoutError(f"No checkpoint can be made during a {operation}.", "Finish that first.")
+
+    def _commit_with_hooks(self, scratch: Plumbing, whole: set[str], parts: Collection[str], message_file: str) -> None:
         """A formatting hook mends files and refuses the commit. It gets one more try, with what it mended."""
-        commit = ("commit", "--quiet", "--only", "--cleanup=whitespace", "-F", message_file)
-        before = self._signatures(paths)
+
+        def attempt() -> None:
+            scratch.take_from_disk(whole)
+            scratch.run("commit", "--quiet", "--cleanup=whitespace", "-F", message_file, hooks=True)
+
+        before = self._signatures([*whole, *parts])
         try:
-            self._on_paths(paths, *commit, hooks=True)
+            attempt()
         except LookoutError:
-            if self._signatures(paths) == before:
+            if self._signatures([*whole, *parts]) == before:
                 raise
-            self._on_paths(paths, *commit, hooks=True)
+            attempt()
 
     def _signatures(self, paths: list[str]) -> dict[str, tuple[str, int]]:
-        files = filter(os.path.lexists, (os.path.join(self._root, path) for path in paths))
+        files = filter(os.path.lexists, (os.path.join(self._git.root, path) for path in paths))
         return {file: (stat_signature(info := os.lstat(file)), info.st_mode) for file in files}
 
-    def _amend_without(self, paths: list[str]) -> None:
-        """A hook that runs `git add -A` puts the user's work even into `commit --only`. Needs a scratch index."""
-        before = self._git("rev-parse", "HEAD^@") or self._git("hash-object", "-t", "tree", "--stdin")
-        self._git("read-tree", "HEAD")
-        self._on_paths(paths, "reset", "--quiet", before.decode().strip())
-        self._git("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--cleanup=verbatim")
+    def _take_out(self, scratch: Plumbing, others: set[str], parts: dict[str, Entry], parent: str | None) -> None:
+        """A hook that runs `git add` puts the user's work into the commit."""
+        changed = split_paths(scratch.run("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "HEAD"))
+        wanted = scratch.in_tree(parent, others.intersection(changed)) | parts
+        if scratch.in_tree("HEAD", wanted) != wanted:
+            scratch.run("read-tree", "--reset", "HEAD")
+            scratch.set_entries(wanted)
+            scratch.run("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--cleanup=verbatim")
 
-    def _on_paths(self, paths: list[str], *arguments: str, hooks: bool = False) -> None:
-        # Not --literal-pathspecs: hooks would inherit it, and their own globs would match nothing.
-        pathspecs = join_paths(f":(literal){path}" for path in paths)
-        self._git(*arguments, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=pathspecs, hooks=hooks)
+    def _update_index(self, whole: set[str], parts: dict[str, Entry], parent: str | None) -> None:
+        """What the user had staged stays staged, on top of the new commit."""
+        git = self._git
+        entries = git.in_tree("HEAD", whole)
+        staged, old = git.in_index(parts), git.in_tree(parent, parts)
+        for path, new in parts.items():
+            with contextlib.suppress(Conflict):
+                entries[path] = git.write(apply_change(*map(git.read, (staged[path], old[path], new))))
+        git.set_entries(entries)
 
 
 class JjCheckpointer:
     def __init__(self, root: str) -> None:
         self._root = root
+        folder = jj_git_folder(root)
+        self._objects = Plumbing(folder, GIT_DIR=folder)
 
-    def _jj(self, *arguments: str) -> bytes:
-        return _run(["jj", "--no-pager", "--color=never", *arguments], self._root)
-
-    def _show(self, revision: str, template: str) -> bytes:
-        return self._jj("log", "--no-graph", "-r", revision, "-T", template)
+    def _show(self, revision: str, template: str) -> str:
+        return run_jj(self._root, "log", "--no-graph", "-r", revision, "-T", template).decode()
 
     def uncommitted(self) -> set[str]:
         both_ends = r'source.path() ++ "\0" ++ if(status == "renamed", path ++ "\0")'
         template = rf'if(status == "copied", path ++ "\0", {both_ends})'
-        return set(split_paths(self._jj("diff", "-r", "@", "-T", template)))
+        return set(split_paths(run_jj(self._root, "diff", "-r", "@", "-T", template)))
 
-    def commit(self, paths: set[str], message_file: str) -> str:
+    def committed(self, paths: Collection[str]) -> dict[str, Entry]:
+        parents = self._show("@- ~ root()", 'commit_id ++ " "').split() or [None]
+        first, *others = (self._objects.in_tree(parent, paths) for parent in parents)
+        return {path: entry for path, entry in first.items() if all(other[path] == entry for other in others)}
+
+    def read(self, path: str, entry: Entry) -> File:
+        return self._objects.read(entry)
+
+    def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str) -> str:
         with open(message_file, encoding="utf-8") as file:
             message = file.read()
-        filesets = ['root-file:"{}"'.format(path.replace("\\", "\\\\").replace('"', '\\"')) for path in sorted(paths)]
+        paths = sorted([*whole, *parts])
+        filesets = ['root-file:"{}"'.format(path.replace("\\", "\\\\").replace('"', '\\"')) for path in paths]
         # `jj commit` would overwrite the description of the user's change and take its bookmarks along.
         is_users = self._show("@", 'if(description || local_bookmarks, "yes")')
         command = ("split", "--insert-before", "@") if is_users else ("commit",)
-        self._jj(*command, f"--message={message}", "--", *filesets)
-        return self._show("@-", "commit_id").decode()
+        with tempfile.TemporaryDirectory() as folder:
+            selection = _selecting(parts, folder) if parts else []
+            run_jj(self._root, *command, *selection, f"--message={message}", "--", *filesets)
+        return self._show("@-", "commit_id")
+
+
+def _selecting(parts: Mapping[str, File], folder: str) -> list[str]:
+    """jj takes part of a file only from a diff editor. This one copies the parts over what it is offered."""
+    files = os.path.join(folder, "parts")
+    for path, file in parts.items():
+        write_file(files, f"{files}/{path}", file, folder)
+    arguments = json.dumps(["-PRpf", f"{files}/.", "$right"], ensure_ascii=False)
+    settings = ("program=cp", f"edit-args={arguments}")
+    return ["--tool=materia", *(f"--config=merge-tools.materia.{setting}" for setting in settings)]
 
 
 def open_checkpointer(site: Site, prefer_git: bool = False) -> Checkpointer | None:

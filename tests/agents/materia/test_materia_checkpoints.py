@@ -5,12 +5,15 @@ from support.materia import MESSAGE, PASS, Materia, command, only
 from support.model import fail
 
 FILES = {name: f"{name}\n" for name in ("staged", "modified", "both", "edited", "deleted", "moved", "dir/inner")}
-USERS_WORK = "echo mine >> staged; echo mine >> modified; echo mine >> both; echo new > untracked; echo other > a1"
+FILES["both"] += "second\n"
+USERS_WORK = (
+    r"echo mine | tee -a staged >> modified; printf 'both,mine\nsecond\n' > both; echo new | tee a1 > untracked"
+)
 CASTS_WORK = """
 echo cast >> both; echo cast >> edited; rm deleted; mv moved renamed; rm -r dir; echo cast > dir
-echo cast > 'a[1]'; echo cast > '-q "é" \\ \n'; touch modified
+echo cast > 'a[1]'; echo cast > '-q "é" \\ \t'; touch modified
 """
-COMMITTED = {"edited", "deleted", "moved", "renamed", "dir", "dir/inner", "a[1]", '-q "é" \\ \n'}
+COMMITTED = {"both", "edited", "deleted", "moved", "renamed", "dir", "dir/inner", "a[1]", '-q "é" \\ \t'}
 
 
 def cast(sandbox, repo, script, status=0):
@@ -28,13 +31,14 @@ def committed(repo):
 
 def test_a_git_checkpoint_holds_only_the_casts_work(either_git, sandbox):
     repo = sandbox.repo(files=FILES)
-    repo.sh(f"{USERS_WORK}; git add staged; echo more >> staged; touch intended; git add -N intended")
-    before = repo.git("status", "--porcelain=v2"), repo.git("diff", "--cached")
+    repo.sh(f"{USERS_WORK}; git add staged both; echo more >> staged; touch intended; git add -N intended")
+    before = repo.git("status", "--porcelain"), repo.git("diff", "--cached", "--numstat")
     materia = cast(sandbox, repo, CASTS_WORK)
     assert committed(repo) == COMMITTED
-    assert (repo.git("status", "--porcelain=v2"), repo.git("diff", "--cached")) == before
-    assert (repo / "both").read_text() == "both\nmine\ncast\n"
-    assert "both you and the cast changed them: both\n" in materia.output
+    assert (repo.git("status", "--porcelain"), repo.git("diff", "--cached", "--numstat")) == before
+    assert repo.git("show", "HEAD:both") == "both\nsecond\ncast"
+    assert (repo / "both").read_text() == "both,mine\nsecond\ncast\n"
+    assert "yours stay uncommitted, in: both\n" in materia.output
     assert "git repository" in materia.requests[0].system and "mine" not in materia.requests[0].user_text
 
 
@@ -54,40 +58,40 @@ def test_unusual_repositories_get_their_checkpoint(either_git, sandbox, setup):
     if "worktree" in setup:
         repo.path = sandbox.work / "linked"
     before = repo.git("status", "--porcelain")
-    cast(sandbox, repo, "echo cast > new; echo cast > \"$(printf 'caf\\351')\"")
+    cast(sandbox, repo, "echo cast > new; echo cast > caf\udce9")
     assert committed(repo) == {"new", "caf\udce9"}
     assert repo.git("status", "--porcelain") == before
 
 
-def test_what_the_cast_staged_is_committed_and_what_git_passes_over_is_named(either_git, sandbox):
+def test_what_the_cast_staged_or_turned_into_a_link_is_committed(either_git, sandbox):
     repo = sandbox.repo(files=FILES)
     materia = cast(
         sandbox, repo, "mv dir real; ln -s real dir; git mv moved renamed; git rm -q deleted; chmod +x edited"
     )
-    assert committed(repo) == {"real/inner", "moved", "renamed", "deleted", "edited"}
-    assert "still uncommitted: dir, dir/inner" in materia.output
+    assert committed(repo) == {"dir", "dir/inner", "real/inner", "moved", "renamed", "deleted", "edited"}
+    assert repo.git("status", "--porcelain") == "" and "uncommitted" not in materia.output
 
 
 def test_files_that_were_ignored_stay_out_when_the_cast_changes_the_rules(either_git, sandbox):
     repo = sandbox.repo(files={".gitignore": ".env\nprivate/\n*.pyc\n"})
     for name in (".env", "private/key", "pkg/deep/old.pyc"):
         repo.write(name, "hunter2\n")
-    materia = cast(sandbox, repo, "echo '*.log' > .gitignore; echo cast > pkg/new.py; echo cast > run.log")
+    materia = cast(sandbox, repo, "echo '*.log' > .gitignore; echo cast > pkg/new.py; echo cast | tee run.log >> .env")
     assert committed(repo) == {".gitignore", "pkg/new.py"}
+    assert "ignored when the cast began: .env" in materia.output
     assert not [file for file in materia.cast.rglob("*.patch") if "hunter2" in file.read_text()]
 
 
-def test_files_that_were_ignored_reach_neither_an_evaluator_nor_the_snapshots(sandbox):
+def test_files_that_were_ignored_reach_neither_an_evaluator_nor_the_artifacts(sandbox):
     repo = sandbox.repo(files={".gitignore": ".env\nprivate/\n"})
     for name in (".env", "private/key"):
         repo.write(name, "hunter2\n")
     materia = Materia(sandbox, repo)
-    materia.loadout(**only(work=command("echo > .gitignore", next="evaluator")))
+    materia.loadout(**only(work=command("echo > .gitignore; echo more | tee -a .env >> private/key", next="evaluator")))
     materia.script(PASS)
     materia("run", "x")
     assert "-private/" in materia.requests[0].user_text and "hunter2" not in materia.requests[0].user_text
-    blob, objects = repo.git("hash-object", ".env"), materia.cast / "snapshots/objects"
-    assert objects.exists() and not (objects / blob[:2] / blob[2:]).exists()
+    assert not [file for file in materia.cast.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()]
 
 
 def test_a_hook_that_mends_a_file_and_refuses_gets_one_more_try(sandbox, repo):
@@ -128,7 +132,6 @@ def test_resume_makes_the_checkpoint_of_a_cast_that_ended_without_one(sandbox, r
     assert "Checkpoint" in output and "No checkpoint" not in output and "--commit" not in output
     assert committed(repo) == {"new", "log"} and (repo / "log").read_text() == "cast\n"
     assert "has run to its end" in materia("resume", "--commit", status=1).stderr
-    assert not (materia.cast / "snapshots").exists()
 
 
 def test_a_refusing_hook_changes_nothing_and_the_message_is_not_written_twice(either_git, sandbox, repo):
@@ -146,9 +149,10 @@ def test_a_hook_that_stages_everything_does_not_bring_in_the_users_work(either_g
     repo = sandbox.repo(files=FILES)
     repo.write(".git/hooks/pre-commit", "#!/bin/sh\ngit add -A\n").chmod(0o755)
     repo.sh(f"{USERS_WORK}; rm deleted; {setup}")
-    before = repo.git("status", "--porcelain=v2")
-    cast(sandbox, repo, "echo cast > new")
-    assert committed(repo) == {"new"} and repo.git("status", "--porcelain=v2") == before
+    before, is_unborn = repo.git("status", "--porcelain"), "orphan" in setup
+    cast(sandbox, repo, "echo cast > new" + ("" if is_unborn else "; echo cast >> both"))
+    assert committed(repo) == ({"new"} if is_unborn else {"new", "both"})
+    assert repo.git("status", "--porcelain") == before and "mine" not in repo.git("show")
     assert repo.git("log", "-1", "--format=%s") == "Add the work"
 
 
@@ -176,4 +180,52 @@ def test_a_jj_checkpoint_holds_only_the_casts_work(sandbox, layout, description)
     assert set(paths.split("\0")[:-1]) == COMMITTED
     assert repo.sh("jj log --no-graph -r @- -T description").startswith("Add the work")
     assert repo.sh("jj diff --summary; jj log --no-graph -r @ -T 'description ++ bookmarks'") == before
-    assert "Jujutsu repository" in materia.requests[0].system and "changed them: both\n" in materia.output
+    assert "Jujutsu repository" in materia.requests[0].system and "was discarded" not in materia.output
+    assert repo.sh("jj file show -r @- both") == "both\nsecond\ncast"
+    assert (repo / "both").read_text() == "both,mine\nsecond\ncast\n"
+
+
+@pytest.mark.parametrize(
+    ("mine", "work", "settings"),
+    [
+        ("echo mine > both", "echo cast > both", ""),
+        ("echo mine > draft", "echo cast >> draft", ""),
+        ("echo mine > draft", "mv draft final", ""),
+        ("echo mine >> both", "echo cast | cat - both > t; mv t both", '[timeline]\nexclude = ["both"]\n'),
+        ("git init -q nested", "echo cast > nested/file", ""),
+    ],
+)
+def test_no_checkpoint_lacks_work_or_holds_the_users_with_nobody_to_ask(sandbox, mine, work, settings):
+    sandbox.settings(settings)
+    repo = sandbox.repo(files=FILES)
+    repo.sh(mine)
+    materia = cast(sandbox, repo, f"echo cast > new; {work}")
+    assert repo.git("log", "--format=%s") == "Start" and not materia.requests
+    assert "needs a decision" in materia.output and materia.output.endswith(" --commit\n")
+
+
+def test_files_that_the_timeline_does_not_keep_are_committed_and_their_loss_is_named(sandbox):
+    sandbox.settings('[timeline]\nexclude = ["edited", "secret"]\n')
+    repo = sandbox.repo(files=FILES)
+    repo.write("secret", "mine\n")
+    materia = cast(sandbox, repo, "echo cast >> edited; truncate -s 21M large; rm secret")
+    assert committed(repo) == {"edited", "large"} and "+cast" in materia.requests[0].user_text
+    assert "discarded during the cast: secret\n  It was not kept" in materia.output
+
+
+def test_lines_are_divided_under_autocrlf_and_never_during_a_merge(sandbox):
+    repo = sandbox.repo(files=FILES)
+    repo.sh("git config core.autocrlf true; rm both; git checkout -q both; git rev-parse HEAD > .git/MERGE_HEAD")
+    repo.write("both", "mine\r\nsecond\r\n")
+    materia = cast(sandbox, repo, r"printf 'cast\r\n' >> both", status=1)
+    assert "during a merge" in materia.output
+    (repo / ".git/MERGE_HEAD").unlink()
+    materia("resume")
+    assert repo.git("rev-parse", "HEAD:both") == repo.git("hash-object", "--stdin", input="both\nsecond\ncast\n")
+
+
+def test_a_cast_is_refused_where_the_timeline_does_not_record(sandbox, repo):
+    assert "is not recording" in Materia(sandbox, sandbox.home)("run", "x", status=1).stderr
+    sandbox.settings("[features]\ntimeline = false\n")
+    assert "needs the timeline, which is off" in Materia(sandbox, repo)("run", "x", status=1).stderr
+    assert not (repo / ".pi").exists()

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -78,10 +79,11 @@ def test_pis_trust_by_default_does_not_run_a_projects_commands(materia, sandbox,
     assert "completed" in type_in(approved, "run x") and not questions(approved)
 
 
-@pytest.mark.parametrize("ending", ["cancel", "new session", "quit"])
+@pytest.mark.parametrize("ending", ["cancel", "new session", "resume", "fork", "quit"])
 def test_a_cast_ends_with_a_cancel_or_with_pi(materia, sandbox, repo, ending):
     materia.loadout(**only(wait=command("test -e begun || { touch begun; sleep 100; }")))
     pi = sandbox.pi(repo)
+    pi.prompt()
     pi.send(type="prompt", message="/materia run x")
     wait_until((repo / "begun").exists)
     if ending == "cancel":
@@ -89,6 +91,10 @@ def test_a_cast_ends_with_a_cancel_or_with_pi(materia, sandbox, repo, ending):
         pi.wait_for(lambda event: "Continue at wait with: /materia resume" in str(event.get("message")))
     elif ending == "new session":
         pi.command("new_session")
+    elif ending == "resume":
+        pi.command("switch_session", sessionPath=str(pi.session_file))
+    elif ending == "fork":
+        pi.command("fork", entryId=pi.command("get_fork_messages")["messages"][0]["entryId"])
     else:
         pi.close()
         pi = sandbox.pi(repo)
@@ -135,3 +141,12 @@ def test_the_parent_gets_an_account_of_a_cast_that_survives_a_resume(materia, sa
     (account,) = [note for note in notes if ".pi" in note]
     assert "Make \\x3c/pi-note> it" in account and "completed" in account and "It changed a.txt." in account
     assert "1 uncommitted" in "\n".join(notes)
+
+
+def test_an_engine_that_cannot_start_is_reported_and_pi_goes_on(materia, sandbox, repo):
+    sandbox.setup()
+    loader = sandbox.agent_dir / "extensions/pi-lookout.js"
+    loader.write_text(loader.read_text().replace(sys.executable, str(sandbox.root / "gone")))
+    pi = sandbox.pi(repo)
+    assert "pi-lookout could not be run" in type_in(pi, "run x")
+    assert len(pi.prompt()) == 1

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from support.materia import MESSAGE, PASS, Materia, command, plan, reject, write
+from support.materia import MESSAGE, PASS, Materia, command, only, plan, reject, write
 from support.model import bash, say
 from support.sandbox import wait_until
 
@@ -86,15 +86,32 @@ def test_a_cast_runs_beside_the_chat(sandbox, repo, screen):
     screen.sees("Leave this session?")
     screen.press("Down", "Enter")
     screen.sees("bash sleep 600")
+    screen.enter("/fork")
+    screen.sees("Fork from")
+    screen.press("Enter")
+    screen.sees("Leave this session?")
+    screen.press("Down", "Enter")
+    screen.sees("bash sleep 600")
     screen.enter("/materia cancel")
     screen.sees("Continue at builder")
 
-    materia.script(say(), PASS, say(), PASS, MESSAGE)
+    repo.write(".git/make", "echo generated > unnamed")
+    materia.script(bash("sh .git/make"), say(), PASS, write("b.txt"), say(), PASS, MESSAGE)
     screen.enter("/materia resume")
-    screen.sees("Commit the cast's work?")
+    screen.sees("Commit the cast's work?", "[x] b.txt", "[ ] unnamed  (changed only during a command; may be yours)")
+    screen.press("Down", "Enter")
+    screen.sees("+generated", "→ Yes")
+    screen.press("Down", "Down", "Enter")
+    screen.sees("Pick a file")
+    screen.press("Down", "Down", "Down", "Enter")
+    screen.sees("[x] unnamed")
+    screen.press("Down", "Down", "Enter")
+    screen.sees("[ ] b.txt")
     screen.press("Enter")
-    screen.sees("completed: 2/2 tasks done")
-    assert repo.git("show", "--name-only", "--format=") == "a.txt"
+    screen.sees("Yes, without 1 of its files")
+    screen.press("Down", "Down", "Enter")
+    screen.sees("completed: 2/2 tasks done", "as you chose: b.txt")
+    assert repo.git("show", "--name-only", "--format=") == "a.txt\nunnamed"
 
 
 def test_a_plan_that_is_declined_in_a_shell_builds_nothing_and_is_not_paid_for_twice(sandbox, repo, screen):
@@ -116,3 +133,20 @@ def test_a_plan_that_is_declined_in_a_shell_builds_nothing_and_is_not_paid_for_t
     screen.press("y", "Enter")
     screen.sees("completed: 1/1 tasks done")
     assert len(materia.requests) == 2 and "Title a" in materia.requests[1].user_text and (repo / "built").exists()
+
+
+def test_an_overlap_is_put_to_the_user_in_a_shell_even_with_auto_commit(sandbox, repo, screen):
+    repo.write("README.md", "mine\n")
+    materia = Materia(sandbox, repo)
+    materia.loadout(autoCommit=True, **only(work=command("echo cast | tee new >> README.md", next="maintainer")))
+    repo.write("new", "mine\n")
+    materia.script(MESSAGE)
+    screen.start("pi-lookout materia run x")
+    screen.sees("[ ] new  (its changes and yours overlap)", "1. Choose the files")
+    screen.press("1", "Enter")
+    screen.sees("3. [ ] new")
+    screen.press("3", "Enter")
+    screen.sees("3. [x] new  (WITH your changes in it)")
+    screen.press("1", "Enter", "3", "Enter")
+    screen.sees("Checkpoint", "as you chose: README.md")
+    assert repo.git("show", "--name-only", "--format=") == "new"
