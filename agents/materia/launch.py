@@ -68,8 +68,8 @@ def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
         whole = Task(WHOLE_REQUEST, WHOLE_REQUEST, request, node=loadout.pipeline.entry)
         state = CastState(request, resolved.source, cwd, whole, work, resolved.loadout.budget)
         artifacts.log("cast_start", request=request, source=resolved.source)
-        home = UsersTree(site, state, reporter)
-        _run(Cast(loadout, home, artifacts, checkpointer, options.parent, options.audience))
+        home = UsersTree(site, state, reporter, checkpointer)
+        _run(Cast(loadout, home, artifacts, options.parent, options.audience))
     return artifacts
 
 
@@ -89,7 +89,7 @@ def resume_cast(resolved: Resolved, id: str | None, options: Options) -> Artifac
         Grant(artifacts.folder).migrate(site.root, commands_of(saved), powers_of(saved, bundled_loadout(site)))
         _require_trust_to_resume(resolved, artifacts, state, loadout, options)
         state.warned &= loadout.budget == saved.budget
-        home = UsersTree(site, state, Reporter(site, state.work.session, state.request))
+        home = UsersTree(site, state, Reporter(site, state.work.session, state.request), _checkpointer(site, loadout))
         home.reporter.require_record()
         if state.released:
             take_over_released(state, artifacts, site)
@@ -97,7 +97,7 @@ def resume_cast(resolved: Resolved, id: str | None, options: Options) -> Artifac
         in_hand = next((task for task in state.tasks if task.status == "started"), state.whole)
         home.read(Activity(in_hand.folder, is_cut_off=True))
         state.status, state.problem, state.owes_checkpoint = "running", "", False
-        cast = Cast(loadout, home, artifacts, _checkpointer(site, loadout), options.parent, options.audience)
+        cast = Cast(loadout, home, artifacts, options.parent, options.audience)
         artifacts.log("cast_resume", node=state.node)
         _run(cast)
     return artifacts

@@ -16,7 +16,6 @@ from .budget import Treasurer
 from .crew import Crew
 from .places import Place, UsersTree
 from .records import Status, Task, file_name
-from .vcs import Checkpointer
 
 
 class Stop(LookoutError):
@@ -29,17 +28,10 @@ class Stop(LookoutError):
 
 class Cast:
     def __init__(
-        self,
-        loadout: Loadout,
-        home: UsersTree,
-        artifacts: Artifacts,
-        checkpointer: Checkpointer | None,
-        parent: Parent,
-        audience: Audience,
+        self, loadout: Loadout, home: UsersTree, artifacts: Artifacts, parent: Parent, audience: Audience
     ) -> None:
-        self.loadout, self.home, self.artifacts = loadout, home, artifacts
-        self.site, self.state = home.site, home.state
-        self.checkpointer, self.parent, self.audience = checkpointer, parent, audience
+        self.loadout, self.home, self.artifacts, self.parent, self.audience = loadout, home, artifacts, parent, audience
+        self.site, self.state, self.checkpointer = home.site, home.state, home.checkpointer
         self.crew = Crew()
         self.treasurer = Treasurer(loadout.budget, self.state, artifacts, audience, self.crew)
         self.suffixes = _file_suffixes(loadout)

@@ -13,11 +13,13 @@ from ....state.protocol import ToolUse
 from ..loadout.schema import CommandNode
 from ..site import Site
 from .hands_off import shell_environment
+from .losses import forget_committed
 from .naming import CommandLine
 from .patches import diff_of
 from .reading import Activity, read_record
 from .records import CastState, Task
 from .reporter import Reporter, on_behalf_of
+from .vcs import Checkpointer
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _ROLE_EXTENSION = os.path.normpath(os.path.join(_HERE, "../../../hooks/pi/extension/materia-role.ts"))
@@ -50,12 +52,14 @@ class UsersTree:
 
     extensions: Sequence[str] = (_ROLE_EXTENSION,)
 
-    def __init__(self, site: Site, state: CastState, reporter: Reporter) -> None:
-        self.site, self.reporter, self.state = site, reporter, state
+    def __init__(self, site: Site, state: CastState, reporter: Reporter, checkpointer: Checkpointer | None) -> None:
+        self.site, self.state, self.reporter, self.checkpointer = site, state, reporter, checkpointer
 
     def read(self, activity: Activity) -> None:
         self.reporter.catch_up()
         read_record(self.state.work, self.site, activity)
+        if self.checkpointer and not self.site.has_git:
+            forget_committed(self.state.work, self.checkpointer)
 
     @contextlib.contextmanager
     def reporting(self, tool: ToolUse, activity: Activity) -> Iterator[None]:

@@ -1,13 +1,10 @@
 """Takes a cast through its graph."""
 
-import contextlib
-
 from ....state.base.errors import LookoutError
 from ....state.base.text import capped_list
 from ..loadout.schema import END
 from .advance import advance
 from .cast import Cast, Stop
-from .losses import forget_committed
 from .records import Status
 from .schedule import run_tasks
 
@@ -42,9 +39,6 @@ def _outcome(cast: Cast) -> tuple[Status, str]:
 def _conclude(cast: Cast, status: Status, problem: str) -> None:
     state = cast.state
     with cast.exclusively():
-        if cast.checkpointer:
-            with contextlib.suppress(LookoutError):
-                forget_committed(state.work, cast.checkpointer)
         state.status, state.problem = status, problem
         state.owes_checkpoint = bool(cast.checkpointer and state.work.files) and not state.checkpointed
         cast.save()

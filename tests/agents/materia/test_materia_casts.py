@@ -255,7 +255,7 @@ def test_artifacts_hide_themselves_and_nothing_else(materia, repo):
 def test_a_folder_without_a_repository_still_gives_a_diff(sandbox):
     (sandbox.work / "a.txt").write_text("old\n")
     materia = Materia(sandbox, sandbox.work)
-    materia.script(plan("a"), write("a.txt", "new\n"), say(), PASS)
+    materia.script(plan("a"), call("read", path="a.txt"), write("a.txt", "new\n"), say(), PASS)
     assert "not in a git or jj repository" in materia("run", "x").stdout
     assert "-old\n+new" in materia.requests[-1].user_text
 

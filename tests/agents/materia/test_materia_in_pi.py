@@ -59,10 +59,8 @@ def test_an_rpc_client_is_shown_the_plan_if_the_loadout_says_so(materia, sandbox
     materia.loadout(confirmPlan=True, pipeline={"nodes": {"builder": command("true")}})
     materia.script(plan("a"))
     pi = sandbox.pi(repo)
-    pi.send(type="prompt", message="/materia run x")
-    dialog = pi.wait_for(lambda event: event.get("method") == "select")
-    pi.send(type="extension_ui_response", id=dialog["id"], value="Yes")
-    pi.wait_for(lambda event: "completed: 1/1" in str(event.get("message")))
+    pi.choose = lambda choices: choices[0]
+    assert "completed: 1/1" in type_in(pi, "run x")
     assert any("1. Title a\n   Make a\n   - works" in text for text in pi.notifications)
 
 

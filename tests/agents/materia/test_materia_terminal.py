@@ -147,6 +147,6 @@ def test_an_overlap_is_put_to_the_user_in_a_shell_even_with_auto_commit(sandbox,
     screen.sees("3. [ ] new")
     screen.press("3", "Enter")
     screen.sees("3. [x] new  (WITH your changes in it)")
-    screen.press("1", "Enter", "3", "Enter")
-    screen.sees("Checkpoint", "as you chose: README.md")
-    assert repo.git("show", "--name-only", "--format=") == "new"
+    screen.press("1", "Enter", "y", "Enter")
+    screen.sees("Checkpoint", "yours stay uncommitted, in: README.md")
+    assert repo.git("show", "--name-only", "--format=") == "README.md\nnew"
