@@ -5,6 +5,7 @@ met. It also remembers every inode, and walks every folder that is moved.
 """
 
 import unicodedata
+from collections.abc import Iterator
 from typing import Any
 
 import _watchdog_fsevents  # pyright: ignore[reportMissingImports]
@@ -26,6 +27,17 @@ def _calls_for_rescan(event: Any) -> bool:
     return was_dropped or event.is_mount or event.is_unmount
 
 
+def _changes(event: Any, path: str) -> Iterator[Change]:
+    """Flags add up over an item's recent events, so they say what may have happened, and not in what order."""
+    is_folder = event.is_directory or event.is_root_changed
+    is_gone = event.is_removed or event.is_renamed or event.is_root_changed
+    # A folder's extended attributes, which Finder and iCloud write, bear on nothing. Its mode does.
+    if is_folder and (is_gone or event.is_created or event.is_owner_change or event.is_inode_meta_mod):
+        yield Change(path, True, is_gone)
+    if not is_folder or event.is_file or event.is_symlink:
+        yield Change(path, False, False)
+
+
 class FSEventsStream(FSEventsEmitter):
     loses_folders = False
 
@@ -39,14 +51,8 @@ class FSEventsStream(FSEventsEmitter):
     def queue_events(self, timeout: float, events: list[Any]) -> None:
         changes = []
         for event in events:
-            if _calls_for_rescan(event) or not (path := self._as_we_spell(event.path)):
-                continue
-            # Flags add up over an item's recent events, so they say what may have happened, and not in what order.
-            is_folder = event.is_directory or event.is_root_changed
-            if is_folder:
-                changes.append(Change(path, True, event.is_removed or event.is_renamed or event.is_root_changed))
-            if not is_folder or event.is_file or event.is_symlink:
-                changes.append(Change(path, False, False))
+            if not _calls_for_rescan(event) and (path := self._as_we_spell(event.path)):
+                changes += _changes(event, path)
         if any(map(_calls_for_rescan, events)):
             self._receive(None)
         self._receive(changes)
