@@ -19,6 +19,7 @@ from .trees.pool import Pool
 from .trees.tree import Tree
 from .waiting import Lateness, Limits, wait_for
 from .watching.mounts import require_answer
+from .watching.watcher import Watcher
 
 _PUBLISH_DELAY = 0.02
 
@@ -115,11 +116,20 @@ class Workspace:
             stamps: StampCache = {}
             if not self._holds_the_right_trees(stamps):
                 await self._find_trees()
+                if watcher and watcher.may_miss_events:
+                    await self._hear_of_new_trees(watcher)
             trees = self.trees
             self._late = await self._catch_up(trees, stamps, limits)
             return await self._assemble(trees, self._late)
         finally:
             self._syncs_waiting -= 1
+
+    async def _hear_of_new_trees(self, watcher: Watcher) -> None:
+        """Another workspace may be watching them already, and the barrier so far was for our old ones alone."""
+        if barrier := watcher.barrier([tree.root for tree in self.trees]):
+            await barrier
+        if any(tree.retired for tree in self.trees):
+            await self._find_trees()
 
     def _holds_the_right_trees(self, stamps: StampCache) -> bool:
         # A repository that fails may have become a bare one.

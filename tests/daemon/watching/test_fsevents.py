@@ -75,6 +75,9 @@ def test_a_git_command_is_seen_before_its_events_come(sandbox, init):
     (sandbox.root / "hold").touch()
     lines = "git update-ref HEAD $(git commit-tree -m 2 HEAD^{tree})", "git symbolic-ref HEAD refs/heads/main"
     follow(connection, repo, *lines, "git rm -q --cached README.md", "touch 1 2 && git add 1", "git commit -qm 3")
+    # A first sync in another folder meets the tree that is already there.
+    repo.sh("mkdir sub && git commit -q --allow-empty -m 4")
+    assert Connection(sandbox, repo / "sub").summary() == git_summary(repo)
 
 
 def test_a_file_that_a_tool_named_is_seen_before_its_event_comes(sandbox):
