@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _set_up_package(source: str) -> None:
     if not neighbours.loads_package(source):
         raise LookoutError(
-            "This command belongs to the Pi package, which Pi no longer loads.",
+            "This command belongs to a package that is not among Pi's, or is switched off.",
             "Add it with `pi install`, or switch it on with `pi config`.",
         )
     for loader in installer.remove_loader():

@@ -88,8 +88,9 @@ class Bootstrap:
 
         describe = [_python(self._environment), "-I", "-m", "pi_lookout.hooks.pi.package"]
         installation = json.loads(self._call(describe, "It does not run."))
-        # An upgrade of the system's Python can leave the libraries useless.
-        witnesses |= {str(file): _changed_at(file) for file in (_python(self._environment), code)}
+        # An upgrade of the system's Python can leave the libraries useless. A later run rewrites the command.
+        made = _python(self._environment), self._environment / "bin/pi-lookout", code
+        witnesses |= {str(file): _changed_at(file) for file in made}
         ready = {"source": str(self._source), "witnesses": witnesses, "installation": installation}
         (self._home / "ready.new").write_text(json.dumps(ready, indent=2))
         (self._home / "ready.new").replace(self._home / "ready.json")

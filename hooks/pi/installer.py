@@ -24,7 +24,7 @@ def _loader() -> str:
 def loader_file() -> str:
     """The file through which Pi loads this installation."""
     source = package.source()
-    return os.path.join(source, "hooks/pi/extension/package.ts") if source else _loader()
+    return os.path.join(source, "hooks/pi/extension/pi-lookout.ts") if source else _loader()
 
 
 def _record() -> str:
@@ -93,7 +93,7 @@ def problem() -> str | None:
     if loaded:
         return "Pi loads the extension of another installation."
     if source:
-        return None if neighbours.loads_package(source) else "Pi no longer loads this package."
+        return None if neighbours.loads_package(source) else "This package is not among Pi's, or is switched off."
     if neighbours.loads_package(package.source_for_pi()):
         return "Pi loads the Pi package, which is another installation. `/lookout doctor` in Pi checks that one."
     return "Pi's extension is not installed."

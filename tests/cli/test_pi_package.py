@@ -135,7 +135,7 @@ def test_from_a_git_url_through_updates_to_removal(sandbox, repo, published, hom
     # Removed from Pi, it leaves git and Pi working, and its command can still clear up.
     sandbox.run("pi", "remove", published.url)
     assert print_mode(sandbox, repo) == ([], "")
-    assert "Pi no longer loads this package" in sandbox.lookout("doctor", repo, check=False).stdout
+    assert "is not among Pi's, or is switched off" in sandbox.lookout("doctor", repo, check=False).stdout
     assert "`pi install`" in sandbox.lookout("setup", check=False).stderr
     sandbox.run("pi", "install", published.source)
     pi = sandbox.pi(repo, setup=False)
@@ -215,8 +215,8 @@ def test_uv_installs_from_a_git_url_and_a_wheel_and_both_ways_load_once(sandbox,
 
     settings = json.loads((sandbox.agent_dir / "settings.json").read_text())
     sandbox.pi_settings(
-        packages=[{"source": settings["packages"][0], "extensions": ["-hooks/pi/extension/package.ts"]}]
+        packages=[{"source": settings["packages"][0], "extensions": ["-hooks/pi/extension/pi-lookout.ts"]}]
     )
-    assert "Pi no longer loads this package" in sandbox.lookout("doctor", repo, check=False).stdout
+    assert "is not among Pi's, or is switched off" in sandbox.lookout("doctor", repo, check=False).stdout
     shutil.rmtree(published.source)
     assert print_mode(sandbox, repo) == ([], "")

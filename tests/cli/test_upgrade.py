@@ -22,7 +22,7 @@ RELEASE = "62d4cc2"
 FOLDERS = ("agents", "cli", "daemon", "hooks", "state", "systemd")
 SECRET = "KEY=a-secret-value\n"
 FILES = {
-    ".gitignore": ".env\n",
+    ".gitignore": "*.env\n",
     ".pi/reminders.json": json.dumps([{"glob": "*.py", "reminder": "Run the tests"}]),
     ".file_talk/api.md": "Write in British English.\n",
     "api.md": "one\ntwo\n",
@@ -66,9 +66,10 @@ def test_all_that_the_release_made_works_after_the_upgrade(sandbox):
     sandbox.lookout("setup")
     sandbox.lookout("hooks", "install", repo)
     repo.write(".env", SECRET)
+    repo.write("changed.env", SECRET)
 
-    pi = sandbox.pi(repo, "-e", PROJECT / "hooks/pi/extension/package.ts")
-    requests = pi.prompt(read("changed.txt") + read("unchanged.txt") + read(".env"))
+    pi = sandbox.pi(repo, "-e", PROJECT / "hooks/pi/extension/pi-lookout.ts")
+    requests = pi.prompt(read("changed.txt") + read("unchanged.txt") + read(".env") + read("changed.env"))
     assert requests[0].new_notes[0] == git_line(repo) and "the newer Pi package stays idle" in pi.notifications[0]
     thread = (
         pi.prompt(talk("Translate one."), edit("api.md", "one", "uno"), say("Translated."))[-1].results[0].split()[0]
@@ -90,16 +91,19 @@ def test_all_that_the_release_made_works_after_the_upgrade(sandbox):
     assert old_daemon and holds_the_secret() and len(before[0][0]) == 2
     upgrade(package)
     repo.write("changed.txt", "as read\nand the user's line\n")
+    repo.write("changed.env", "KEY=never-shown\n")
 
     # The old loader loads the new extension, which replaces the old daemon. The session is still guarded.
     pi = sandbox.pi(repo, "--session", session)
-    first, second = pi.prompt(write("changed.txt") + write("unchanged.txt") + write(".env", "KEY=\n"))
-    assert git_line(repo, "2 uncommitted changes") in first.new_notes
-    assert ["Not written" in result for result in second.results] == [True, False, False]
+    assert git_line(repo, "2 uncommitted changes") in pi.next_notes()
+    wait_until(lambda: not (state / "snapshots").exists())
+    assert not holds_the_secret()
+    second = pi.reply_to(write("changed.txt"), write("changed.env"), write("unchanged.txt"), write(".env"))
+    assert "never-shown" not in json.dumps(second.messages)
+    assert ["Not written" in result for result in second.results] == [True, True, False, False]
     assert "the user's line" in (repo / "changed.txt").read_text()
     wait_until(lambda: f"pi-lookout {VERSION}: the daemon answers" in pi.slash("/lookout")[0])
     wait_until(lambda: has_ended(old_daemon))
-    wait_until(lambda: not (state / "snapshots").exists())
 
     # Rules, settings, and the thread.
     repo.write("quiet.log")

@@ -9,7 +9,7 @@ function firstReleaseIsLoaded(): boolean {
   try {
     const loader = readFileSync(join(getAgentDir(), "extensions", "pi-lookout.js"), "utf8");
     const extension = JSON.parse(/"extension": (".*")/.exec(loader)?.[1] ?? "");
-    return existsSync(extension) && !existsSync(join(dirname(extension), "package.ts"));
+    return existsSync(extension) && !existsSync(join(dirname(extension), "pi-lookout.ts"));
   } catch {
     return false;
   }
