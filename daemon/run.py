@@ -156,6 +156,8 @@ async def _serve(listener: socket.socket, states_dir: str, lock: instance.Lock) 
         connection.close()
     for duty in duties:
         duty.cancel()
+    # A connection is lost in the loop's next round, and writes to the store as it goes.
+    await asyncio.sleep(0)
     lookout.close()
     await asyncio.sleep(0)
     if watcher:
