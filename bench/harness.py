@@ -113,6 +113,7 @@ class Changes:
     def __init__(self, repo):
         self._repo = repo
         self._count = itertools.count(1)
+        self._branches = None
 
     def _next(self):
         return self._repo.files[next(self._count) * 7919 % len(self._repo.files)]
@@ -133,6 +134,26 @@ class Changes:
     def create(self):
         self._repo.write(f"{self._next()}.{next(_numbers)}.new")
 
+    def save_by_rename(self):
+        """As an editor does."""
+        file = self._repo / self._next()
+        self._repo.write(f"{file}.tmp", file.read_bytes() + b"more = 1\n").rename(file)
+
+    def edit_untracked(self):
+        """The one change that leaves the summary as it is."""
+        with open(self._repo / f"{self._repo.files[0]}.notes", "a") as file:
+            file.write("more\n")
+
+    def switch(self):
+        """To and from a branch with ten files changed, one added and one deleted."""
+        if not self._branches:
+            self._repo.git("checkout", "-q", "--track=inherit", "-b", "side")
+            for change in [self.edit] * 10 + [self.create, self.delete]:
+                change()
+            self._repo.commit()
+            self._branches = itertools.cycle(["main", "side"])
+        self._repo.git("checkout", "-q", next(self._branches))
+
     def delete(self):
         (self._repo / self._next()).unlink(missing_ok=True)
 
@@ -149,13 +170,29 @@ class Changes:
         then = time.time() - 3600
         for path in self._repo.files:
             with contextlib.suppress(FileNotFoundError):
-                if os.stat(self._repo / path).st_mtime > then + 60:
+                if os.stat(f"{self._repo}/{path}").st_mtime > then + 60:
                     os.utime(self._repo / path, (then, then))
         self._repo.git("update-index", "-q", "--refresh", check=False)
 
 
-def compare_turns(sandbox, cwd, changes, kinds, rounds):
-    """Yields (kind, ours, pi-plate's). Each Pi is prompted an instant after a change of its own."""
+def copy_repo(source, sandbox, name, config=()):
+    """Quicker than making another."""
+    repo = Repo(sandbox, sandbox.work / name)
+    repo.files = source.files
+    sandbox.run("cp", "-a", source, repo)
+    for key, value in config:
+        repo.git("config", key, value)
+    # Written anew, in the format that the configuration asks for.
+    repo.sh("rm .git/index; git reset -q")
+    os.sync()
+    return repo
+
+
+def compare_turns(sandbox, cwd, changes, kinds, rounds, warm_up=3, peers=None):
+    """Yields (kind, ours, pi-plate's, and that of each measure that `peers` has for the kind).
+
+    Each Pi is prompted an instant after a change of its own.
+    """
     pis = TimedPi(sandbox, cwd), TimedPi(sandbox, cwd, plate=True)
     ours, plate = pis
     for kind in kinds:
@@ -165,7 +202,9 @@ def compare_turns(sandbox, cwd, changes, kinds, rounds):
             ours.prompt()  # Hears of pi-plate's change, so that the timed turn has one change like pi-plate's.
             return ours.turn_after(change)
 
-        yield kind, *medians(rounds, [our_turn, lambda change=change: plate.turn_after(change)])
+        measures = [our_turn, *(peers or {}).get(kind, ()), lambda change=change: plate.turn_after(change)]
+        our_time, *peers_times, plates_time = medians(rounds, measures, warm_up)
+        yield kind, our_time, plates_time, *peers_times
         ours.prompt()
         assert ours.git_note == plate.git_note, (ours.git_note, plate.git_note)
         changes.undo()

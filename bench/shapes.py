@@ -1,12 +1,24 @@
-"""Turns in repositories of unusual shapes, beside pi-plate. Usage: shapes.py [SHAPE...]"""
+"""Turns in repositories of unusual shapes, beside pi-plate. Usage: shapes.py [SHAPE...] [KIND...]"""
 
+import contextlib
+import functools
 import sys
 
-from harness import Changes, compare_turns, heading, make_repo, row, scratch_user
+from harness import Changes, compare_turns, copy_repo, heading, make_repo, row, scratch_user
 
 FILES = 20_000
-ROUNDS = 7
-KINDS = ["nothing", "edit", "same_size_edit", "create", "add", "commit"]
+ROUNDS = 5
+KINDS = ["nothing", "edit", "same_size_edit", "save_by_rename", "create", "edit_untracked", "add", "commit", "switch"]
+_at_exit = contextlib.ExitStack()
+
+
+@functools.cache
+def _original():
+    return make_repo(_at_exit.enter_context(scratch_user()), "repo", FILES)
+
+
+def usual(sandbox, *config):
+    return copy_repo(_original(), sandbox, "repo", config)
 
 
 def deep(sandbox):
@@ -18,13 +30,13 @@ def one_folder(sandbox):
 
 
 def many_refs(sandbox):
-    repo = make_repo(sandbox, "repo", FILES)
+    repo = usual(sandbox)
     repo.git("update-ref", "--stdin", input="".join(f"create refs/heads/u{n % 50}/b{n} HEAD\n" for n in range(20_000)))
     return repo
 
 
 def long_divergence(sandbox):
-    repo = make_repo(sandbox, "repo", FILES)
+    repo = usual(sandbox)
     start, stream = repo.git("rev-parse", "HEAD"), []
     for branch in ("main", "upstream"):
         stream.append(f"reset refs/heads/{branch}\nfrom {start}\n")
@@ -51,14 +63,14 @@ def filters(sandbox):
 
 
 def autocrlf(sandbox):
-    repo = make_repo(sandbox, "repo", FILES, config=[("core.autocrlf", "true"), ("core.safecrlf", "false")])
+    repo = usual(sandbox, ("core.autocrlf", "true"), ("core.safecrlf", "false"))
     repo.sh("rm -r pkg*; git checkout -q .")
     Changes(repo).undo()
     return repo
 
 
 def sparse(sandbox, option="--no-sparse-index"):
-    repo = make_repo(sandbox, "repo", FILES)
+    repo = usual(sandbox)
     repo.git("sparse-checkout", "set", "--cone", option, "pkg0")
     repo.files = [path for path in repo.files if path.startswith("pkg0/")]
     return repo
@@ -69,25 +81,27 @@ def sparse_index(sandbox):
 
 
 def many_files_feature(sandbox):
-    return make_repo(sandbox, "repo", FILES, config=[("feature.manyFiles", "true")])
+    return usual(sandbox, ("feature.manyFiles", "true"))
 
 
 def split_index(sandbox):
-    return make_repo(sandbox, "repo", FILES, config=[("core.splitIndex", "true")])
+    return usual(sandbox, ("core.splitIndex", "true"))
 
 
-def ignore_case(sandbox):
-    return make_repo(sandbox, "repo", FILES, config=[("core.ignorecase", "true")])
+def mac_defaults(sandbox):
+    return usual(sandbox, ("core.ignorecase", "true"), ("core.precomposeunicode", "true"))
 
 
 SHAPES = [deep, one_folder, many_refs, long_divergence, submodules, filters, autocrlf, sparse, sparse_index]
-SHAPES += [many_files_feature, split_index, ignore_case]
+SHAPES += [many_files_feature, split_index, mac_defaults]
 
 if __name__ == "__main__":
-    heading("shape", *(f"{kind}: ms (ratio)" for kind in KINDS))
-    for shape in SHAPES:
-        if shape.__name__ in (sys.argv[1:] or [shape.__name__]):
+    shapes = [shape for shape in SHAPES if shape.__name__ in sys.argv] or SHAPES
+    kinds = [kind for kind in KINDS if kind in sys.argv] or KINDS
+    heading("shape: ms (ratio)", *kinds)
+    with _at_exit:
+        for shape in shapes:
             with scratch_user() as sandbox:
                 repo = shape(sandbox)
-                results = compare_turns(sandbox, repo, Changes(repo), KINDS, ROUNDS)
+                results = compare_turns(sandbox, repo, Changes(repo), kinds, ROUNDS, warm_up=1)
                 row(shape.__name__, *(f"{ours:.2f} ({plate / ours:.1f}x)" for _, ours, plate in results))
