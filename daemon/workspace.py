@@ -10,7 +10,7 @@ from .configuration import Configuration
 from .layout import Layout
 from .log import log
 from .place import Place
-from .report import Report
+from .report import Report, Sources
 from .stamps import StampCache
 from .state_file import StateFile
 from .tasks import start
@@ -35,7 +35,10 @@ def with_inner_trees(trees: list[Tree], leaving_out: Container[Tree] = ()) -> li
 
 
 def _needing_own_refresh(trees: list[Tree]) -> list[Tree]:
-    return trees + [inner for tree in trees for inner in tree.independent_trees]
+    found = list(trees)
+    for tree in trees:
+        found += tree.independent_trees
+    return found
 
 
 class Workspace:
@@ -43,21 +46,25 @@ class Workspace:
 
     def __init__(self, cwd: str, git: Git, agent_dir: str, trusted: bool, pool: Pool, file: StateFile) -> None:
         self.cwd = cwd
-        self.file = file
         self.trees: list[Tree] = []
         self.all_confirmed = False
         self.on_vanished: Callable[[], None] = lambda: None
+        self._file = file
+        self._loop = asyncio.get_running_loop()
         self._pool = pool
         self._place = Place(cwd, git, agent_dir, trusted)
         self._report = Report(cwd, file)
-        self._reporting = asyncio.Lock()
-        self._reported_from: object = None
         self._publishing: asyncio.Handle | None = None
         self._clients = 0
         self._syncs_waiting = 0
         self._is_closed = False
         # The trees that the last sync could not confirm.
         self._late: dict[Tree, Lateness] = {}
+
+    @property
+    def file(self) -> StateFile:
+        """With the state brought up to date, which a turn does not need."""
+        return self._report.file
 
     @property
     def layout(self) -> Layout:
@@ -98,28 +105,33 @@ class Workspace:
             for tree in with_inner_trees(self.trees):
                 tree.let_go()
 
-    async def sync(self, wait: float, patience: float = 0.0, needs_baseline: bool = False) -> list[Tree]:
+    async def sync(
+        self, wait: float, patience: float = 0.0, needs_baseline: bool = False, stamps: StampCache | None = None
+    ) -> list[Tree]:
         """Brings the state up to this moment. Returns the trees that could be confirmed within `wait` seconds.
 
         A tree that is known to need longer gets `patience`. With `needs_baseline`, so does a first look.
+        The syncs of one request may share their `stamps`.
         """
         self._syncs_waiting += 1
         try:
-            limits, watcher = (
-                Limits(asyncio.get_running_loop().time(), wait, patience, needs_baseline),
-                self._pool.watcher,
-            )
+            started, watcher = self._loop.time(), self._pool.watcher
             if self._place.remote_mount:
                 await require_answer(self._place.remote_mount, wait)
             if watcher and (barrier := watcher.barrier([tree.root for tree in self.trees])):
                 await barrier
-            stamps: StampCache = {}
+            stamps = {} if stamps is None else stamps
             if not self._holds_the_right_trees(stamps):
                 await self._find_trees()
                 if watcher and watcher.may_miss_events:
                     await self._hear_of_new_trees(watcher)
             trees = self.trees
-            self._late = await self._catch_up(trees, stamps, limits)
+            polled = _needing_own_refresh(trees)
+            if stale := [tree for tree in polled if tree.poll(stamps)]:
+                limits = Limits(started, wait, patience, needs_baseline)
+                self._late = await self._catch_up(trees, set(polled), stale, stamps, limits)
+            else:
+                self._late = {}
             return await self._assemble(trees, self._late)
         finally:
             self._syncs_waiting -= 1
@@ -147,32 +159,33 @@ class Workspace:
         for tree in set(held).difference(self.trees):
             self._pool.release(tree, self)
 
-    async def _catch_up(self, trees: list[Tree], stamps: StampCache, limits: Limits) -> dict[Tree, Lateness]:
+    async def _catch_up(
+        self, trees: list[Tree], polled: set[Tree], stale: list[Tree], stamps: StampCache, limits: Limits
+    ) -> dict[Tree, Lateness]:
         """Returns the trees that are late. A refresh may find further trees inside, which get a round of their own."""
         late: dict[Tree, Lateness] = {}
-        polled: set[Tree] = set()
-        this_round = _needing_own_refresh(trees)
-        while stale := [tree for tree in this_round if tree.poll(stamps)]:
+        while stale:
             if behind := {tree: task for tree in stale if (task := tree.schedule.catch_up())}:
                 late |= await wait_for(behind, limits)
                 for tree in late.keys() & behind.keys():
                     behind[tree].add_done_callback(lambda _: self.on_refreshed())
-            polled.update(this_round)
-            this_round = [tree for tree in _needing_own_refresh(trees) if tree not in polled]
+            found = set(_needing_own_refresh(trees)) - polled
+            polled |= found
+            stale = [tree for tree in found if tree.poll(stamps)]
         return late
 
     async def _assemble(self, trees: list[Tree], late: dict[Tree, Lateness]) -> list[Tree]:
         """Returns the confirmed trees."""
-        confirmed = [
-            tree for tree in with_inner_trees(trees, late) if tree.snapshot and not (tree.error or tree.retired)
-        ]
-        layout, configuration = self._place.layout, self._place.configuration
-        source = layout, configuration, late, [(tree, tree.version) for tree in (*trees, *confirmed)]
-        if source != self._reported_from:
-            async with self._reporting:
-                await self._report.update(layout, configuration, trees, confirmed, late)
-                self.all_confirmed = not late and set(trees).issubset(confirmed)
-                self._reported_from = source
+        confirmed, versions = [], []
+        for tree in with_inner_trees(trees, late):
+            versions.append(tree.version)
+            if tree.snapshot and not (tree.error or tree.retired):
+                confirmed.append(tree)
+        sources = self._place.layout, self._place.configuration, trees, confirmed, late, versions
+        if sources != self._report.sources:
+            await self._report.update(Sources(*sources))
+            self.all_confirmed = not late and set(trees).issubset(confirmed)
+            self.publish_soon()
         return confirmed
 
     def on_refreshed(self) -> None:
@@ -182,8 +195,8 @@ class Workspace:
 
     def publish_soon(self) -> None:
         """Not at once, since a sync often follows a change by an instant."""
-        if not self._publishing and self.file.path:
-            self._publishing = asyncio.get_running_loop().call_later(_PUBLISH_DELAY, lambda: start(self._publish()))
+        if not self._publishing and self._file.path:
+            self._publishing = self._loop.call_later(_PUBLISH_DELAY, lambda: start(self._publish()))
 
     async def _publish(self) -> None:
         self._publishing = None
@@ -231,5 +244,5 @@ class Workspace:
         for tree in self.trees:
             self._pool.release(tree, self)
         self.trees = []
-        self.file.remove()
-        self.file.path = None
+        self._file.remove()
+        self._file.path = None
