@@ -17,12 +17,13 @@ _QUICK_PAUSE = 0.00005
 
 
 def spawn(
-    git: Git, folder: str, arguments: tuple[str, ...], stdin: int, stderr: int, index: str | None = None
+    git: Git, folder: str, arguments: tuple[str, ...], stdin: int, stderr: int, without_index: bool = False
 ) -> subprocess.Popen[bytes]:
     # Without the ceiling, git answers for the repository around a broken one.
     environment = git.environment | {"GIT_CEILING_DIRECTORIES": os.path.dirname(folder)}
-    if index:
-        environment["GIT_INDEX_FILE"] = index
+    if without_index:
+        environment["GIT_INDEX_FILE"] = "/nonexistent/index"
+        arguments = "-c", "core.splitIndex=false", *arguments  # Git would refuse to split a new, sparse index.
     try:
         return subprocess.Popen(
             git.command(folder, *arguments),
@@ -50,10 +51,10 @@ def end(process: subprocess.Popen[bytes]) -> None:
             pipe.close()
 
 
-async def run_git(git: Git, folder: str, *arguments: str, index: str | None = None) -> bytes:
-    """Git's output. Raises GitError unless it exits 0 in time. `index` stands in for the repository's own."""
+async def run_git(git: Git, folder: str, *arguments: str, without_index: bool = False) -> bytes:
+    """Git's output. Raises GitError unless it exits 0 in time."""
     loop = asyncio.get_running_loop()
-    process = spawn(git, folder, arguments, subprocess.DEVNULL, subprocess.PIPE, index)
+    process = spawn(git, folder, arguments, subprocess.DEVNULL, subprocess.PIPE, without_index)
     assert process.stdout and process.stderr
     output, complaints = bytearray(), bytearray()
     pipes = {process.stdout.fileno(): output, process.stderr.fileno(): complaints}

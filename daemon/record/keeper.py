@@ -49,7 +49,10 @@ class Keeper:
             # Its hash still tells a change from a touch.
             return read_from_disk(absolute, -1 if self._is_bulk(path) else LARGEST_READ)
         self._bytes_left -= file.size
-        if file.size <= LARGEST_READ:
+        content, signature = file.fingerprint
+        if content and (data := self._tree.dirty.just_read.pop(content, None)) is not None:
+            found, blob = OnDisk(Version(content, file.mode, len(data), signature), data, file.ctime_ns), b""
+        elif file.size <= LARGEST_READ:
             found, blob = read_from_disk(absolute), b""
         else:
             found, blob = await asyncio.to_thread(_read_and_compress, absolute)

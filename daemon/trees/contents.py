@@ -12,6 +12,7 @@ from .git.porcelain import ABSENT
 LARGEST_READ = 1 << 20
 _MOST_FILES = 2000
 _MOST_BYTES = 16 << 20
+_MOST_HANDED_ON = 128 << 10
 
 
 class Fingerprint(NamedTuple):
@@ -32,8 +33,9 @@ class Look(NamedTuple):
     ctime_ns: int = 0
     links: int = 0
     fingerprint: Fingerprint = Fingerprint(ABSENT, "")
-    has_carriage_return: bool = False
     inode: int = 0
+    # None if this look did not read it.
+    data: bytes | None = None
 
 
 _NOTHING = Look()
@@ -47,6 +49,8 @@ class Reader:
     """One pass over some files. Large files, and all files once the budget is spent, are known by size and time."""
 
     def __init__(self, hash_name: str = "sha1") -> None:
+        # The first few contents that it has read, by their ids, which spares the record a second read.
+        self.contents: dict[str, bytes] = {}
         self._hash_name = hash_name
         self._files_left = _MOST_FILES
         self._bytes_left = _MOST_BYTES
@@ -66,9 +70,12 @@ class Reader:
         if not (known and known.signature == signature and info.st_ctime_ns < known_at):
             data = self._read(path, info)
             known = Fingerprint(None if data is None else object_id(self._hash_name, b"blob", data), signature)
-        crlf = data is None or b"\r" in data
+            # The record's ids are SHA-1.
+            is_handed_on = self._hash_name == "sha1" and _MOST_BYTES - self._bytes_left <= _MOST_HANDED_ON
+            if is_handed_on and data is not None and known.content:
+                self.contents[known.content] = data
         return Look(
-            info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_nlink, known, crlf, info.st_ino
+            info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_nlink, known, info.st_ino, data
         )
 
     def _read(self, path: str, info: os.stat_result) -> bytes | None:
@@ -104,8 +111,12 @@ class Looks:
         self._written = written
         self._looks: dict[str, Look] = {}
 
-    def at(self, path: str) -> Look:
+    @property
+    def contents(self) -> dict[str, bytes]:
+        return self._reader.contents
+
+    def at(self, path: str, wants_data: bool = False) -> Look:
         if path not in self._looks:
-            known = None if path in self._written else self._known(path)
+            known = None if wants_data or path in self._written else self._known(path)
             self._looks[path] = self._reader.look(f"{self._root}/{path}", known, self._known_at)
         return self._looks[path]

@@ -45,8 +45,12 @@ class DirtyFiles:
         # A path that ends in a slash is an untracked folder with too many files to list.
         self.files: dict[str, DirtyFile] = {}
         self.log: list[str] = []
+        # Some of the contents that the latest change brought, by their ids, until the record takes them.
+        self.just_read: dict[str, bytes] = {}
 
-    def apply(self, updates: Updates) -> None:
+    def apply(self, updates: Updates, contents: dict[str, bytes] | None = None) -> None:
+        if updates:
+            self.just_read = contents or {}
         if len(self.log) > max(_SHORTEST_LOG, 2 * len(self.files)):
             self.log = []
         for path, file in updates.items():

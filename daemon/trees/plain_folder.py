@@ -99,20 +99,21 @@ class PlainFolder(Tree):
 
         listed = {path for path in listed if self._folders.is_open(parent_of(path))}
         ignored = {path async for path in paced(listed, 50) if self._rules.ignores(path)}
-        updates = await self._dirty_updates(listed - ignored, scope)
+        reader = Reader()
+        updates = await self._dirty_updates(listed - ignored, scope, reader)
         doubtful = ignored | self.ignored.within(scope)
         self.ignored.apply(
             await ignored_updates(self.root, self.ignored, doubtful, ignored.__contains__, self._rules.ignored_folders)
         )
-        self.dirty.apply(updates)
+        self.dirty.apply(updates, reader.contents)
         new_markers = self.markers.rescan(scope.marker_folders, tops)
         if updates or new_markers or not self.snapshot or self.error:
             self.snapshot, self.error, self._crowded = Snapshot(), None, None
             self._new_version()
         return None
 
-    async def _dirty_updates(self, followed: set[str], scope: Scope) -> Updates:
-        reader, updates = Reader(), {}
+    async def _dirty_updates(self, followed: set[str], scope: Scope, reader: Reader) -> Updates:
+        updates: Updates = {}
         async for path in paced(followed | self.dirty.within(scope), 50):
             file, old = None, self.dirty.files.get(path)
             if path in followed:

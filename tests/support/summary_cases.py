@@ -124,6 +124,11 @@ CASES = {
     "replace refs": _REPLACE + "\ngit replace -d HEAD",
     "packed replace refs": _REPLACE + "\ngit pack-refs --all && git reset -q --hard\ngit replace -d HEAD",
     "split index": "git update-index --split-index" + EVERYDAY + "git update-index --no-split-index\necho 9 >f",
+    "split and sparse index": """
+        git config core.splitIndex true && git sparse-checkout set --sparse-index a
+        rm f && mkdir f && touch f/inner
+        git commit -qam 2
+    """,
     "index version 4": "git update-index --index-version 4" + EVERYDAY,
     "partial clone": """
         git -C ../lib config uploadpack.allowFilter true
@@ -146,6 +151,21 @@ CASES = {
         git commit -q --allow-empty -m 3 && git pack-refs --all
         git update-ref -d refs/remotes/origin/main
         git remote remove origin
+    """,
+    "switches between upstreams": """
+        git clone -q --bare . ../remote && git remote add origin ../remote && git fetch -q && git branch -qu origin/main
+        git checkout -qb local --track main && echo 2 >f && git commit -qam 2 && git branch lone
+        git branch gone && git config branch.gone.remote origin && git config branch.gone.merge refs/heads/none
+        git checkout -q main
+        git checkout -q local
+        git checkout -q gone
+        git commit -q --allow-empty -m 3
+        git checkout -q lone
+        git pack-refs --all && git tag origin/main
+        git checkout -q local
+        git checkout -q main
+        git symbolic-ref refs/heads/alias refs/heads/local
+        git checkout -q alias
     """,
     "read-tree over CRLF": """
         git config core.autocrlf true && rm f && git checkout -q f

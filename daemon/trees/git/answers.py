@@ -16,6 +16,8 @@ class Answers:
     def __init__(self, git: Git, root: str, too_wide: bool, tracked: Tracked) -> None:
         self.rows = Rows()
         self.head = Head()
+        # False while the head's distance from its upstream may be that of an earlier head.
+        self.is_counted = False
         # Grows whenever git has been asked.
         self.count = 0
         self.full_status_seconds = 0.0
@@ -25,7 +27,7 @@ class Answers:
         self._tracked = tracked
 
     def move_head(self, head: Head) -> None:
-        self.head = head
+        self.head, self.is_counted = head, True
         self.count += 1
 
     async def update(
@@ -41,8 +43,9 @@ class Answers:
             add_ignored(status, others)
             await self._fill_folders(config, status, pathspecs, started)
         await self.rows.replace(status, pathspecs)
-        old = self.head
+        old, was_counted = self.head, self.is_counted
         self.move_head(status.head if count_ahead else status.head._replace(ahead=old.ahead, behind=old.behind))
+        self.is_counted = count_ahead or (was_counted and self.head == old)
         return status
 
     async def still_hold(self, config: Config) -> bool:

@@ -1,36 +1,119 @@
-"""Follows a move of the checked-out branch alone, such as a commit, without a status and its load of the index."""
+"""Follows a commit, a reset or a switch of branch without a status and its load of the index."""
 
 import asyncio
+import contextlib
+import os
 import re
-from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from ....state.git.runner import Git, GitError
 from ...git_process import run_git
-from .porcelain import Diff, Head
+from .commits import Commits
+from .config import Config
+from .porcelain import TREE_DIFF, Diff, Head, parse_tree_diff
+from .standing import StandingGit
 
 _MOST_PATHS = 2000
+# From this many commits on, it pays to count from the last known count.
+LONG_DIVERGENCE = 200
+_MOST_COMMITS_MOVED = 100
+# diff-tree repeats a line that names no object. No path begins like this.
+_END = b"/\n"
+_BRANCHES = "refs/heads/"
 
 
-async def follow_branch(
-    git: Git, root: str, common_dir: str, head: Head, diff: Callable[[str | None, str], Awaitable[Diff]]
-) -> tuple[Head, Diff] | None:
-    """The new head and what it changed. None if a status is needed."""
-    try:
-        with open(f"{common_dir}/refs/heads/{head.branch}", "rb") as file:
-            found = re.fullmatch(rb"([0-9a-f]{40,64})\n", file.read(100))
-        if not found:
-            return None
-        commit = found[1].decode()
-        if head.upstream:
-            counting = run_git(git, root, "rev-list", "--left-right", "--count", f"{commit}...@{{upstream}}", "--")
-            counts, changed = await asyncio.gather(counting, diff(head.commit, commit))
-        else:
-            counts, changed = b"0 0", await diff(head.commit, commit)
-    except (OSError, GitError):
+class Moved(NamedTuple):
+    head: Head
+    between_heads: Diff
+
+
+def _first_line(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
+        return os.fsdecode(file.read(4096)).removesuffix("\n")
+
+
+def _is_whole(answer: bytes) -> bool:
+    return answer == _END or answer.endswith(b"\0" + _END)
+
+
+class Branch:
+    def __init__(self, git: Git, root: str) -> None:
+        self._git = git
+        self._root = root
+        options = "-c", "core.deltaBaseCacheLimit=4m", *TREE_DIFF, "--stdin", "--always"
+        self._differ = StandingGit(git, root, *options, without_index=True)
+
+    def close(self) -> None:
+        """Git reads its configuration and the replaced commits once, so call this when they may have changed."""
+        self._differ.close()
+
+    async def follow(self, config: Config, commits: Commits, old: Head, refs: set[str]) -> Moved | None:
+        """`refs` are those that have changed since `old` was counted. None if a status is needed."""
+        with contextlib.suppress(OSError, GitError):
+            ref = _first_line(f"{config.dirs.own}/HEAD").removeprefix("ref: ")
+            if old.branch and ref.startswith(_BRANCHES) and refs <= {"HEAD", ref}:
+                return await self._follow(config, commits, old, ref.removeprefix(_BRANCHES))
         return None
-    ahead, behind = map(int, counts.split())
-    return (
-        (head._replace(commit=commit, ahead=ahead, behind=behind, upstream_gone=False), changed)
-        if len(changed) <= _MOST_PATHS
-        else None
-    )
+
+    async def _follow(self, config: Config, commits: Commits, old: Head, branch: str) -> Moved | None:
+        try:
+            commit = _first_line(f"{config.dirs.common}/{_BRANCHES}{branch}")
+        except FileNotFoundError:  # It is packed, or has no commit.
+            head = await self._describe(branch)
+            return head and await self._moved(commits, old, head)
+        if not re.fullmatch("[0-9a-f]{40,64}", commit):
+            return None
+        head, upstream = Head(commit, branch), config.upstream_of(branch)
+        if not upstream:
+            return await self._moved(commits, old, head)
+        is_same_upstream = upstream == config.upstream_of(old.branch) and old.upstream not in (None, branch)
+        counting = self._count(old, head) if is_same_upstream and not old.upstream_gone else self._describe(branch)
+        counted, moved = await asyncio.gather(counting, self._moved(commits, old, head))
+        return Moved(counted, moved.between_heads) if moved and counted and counted.commit == commit else None
+
+    async def _moved(self, commits: Commits, old: Head, new: Head) -> Moved | None:
+        assert new.commit
+        diff = await self._diff(old.commit, new.commit) if old.commit else await commits.diff(None, new.commit)
+        if diff is None or len(diff) > _MOST_PATHS:
+            self.close()
+            return None
+        commits.remember(old.commit, new.commit, diff)
+        return Moved(new, diff)
+
+    async def _diff(self, old: str, new: str) -> Diff | None:
+        if old == new:
+            return {}
+        answer = await self._differ.ask(f"{new} {old}\n".encode() + _END, _is_whole)
+        commit, _, records = (answer or b"").removesuffix(_END).partition(b"\0")
+        return await parse_tree_diff(records) if commit == new.encode() else None
+
+    async def _describe(self, branch: str) -> Head | None:
+        """With that setting, the upstream's name is as short as a status makes it."""
+        fields = "--format=%(refname)%00%(symref)%00%(objectname)%00%(upstream:short)%00%(upstream:track)"
+        arguments = "-c", "core.warnAmbiguousRefs=false", "for-each-ref", "--count=1", fields, _BRANCHES + branch
+        output = os.fsdecode(await run_git(self._git, self._root, *arguments))
+        if not output.startswith(f"{_BRANCHES}{branch}\0\0"):
+            return None
+        commit, upstream, track = output.split("\0")[2:]
+        counts = {side: int(count) for side, count in re.findall(r"(ahead|behind) (\d+)", track)}
+        return Head(commit, branch, upstream or None, counts.get("ahead", 0), counts.get("behind", 0), "gone" in track)
+
+    async def _count(self, old: Head, new: Head) -> Head:
+        """The two have one upstream, which has not moved."""
+        is_long = old.ahead and old.ahead + old.behind >= LONG_DIVERGENCE
+        if is_long and (ahead := await self._ahead_after_move(old, new)) is not None:
+            return new._replace(upstream=old.upstream, ahead=ahead, behind=old.behind)
+        sides = f"{new.commit}...{new.branch}@{{upstream}}"
+        counts = await run_git(self._git, self._root, "rev-list", "--left-right", "--count", sides, "--")
+        ahead, behind = map(int, counts.split())
+        return new._replace(upstream=old.upstream, ahead=ahead, behind=behind)
+
+    async def _ahead_after_move(self, old: Head, new: Head) -> int | None:
+        """None unless the move lies wholly among commits that the upstream cannot reach."""
+        options = "--left-right", "--parents", f"--max-count={_MOST_COMMITS_MOVED}"
+        output = await run_git(self._git, self._root, "rev-list", *options, f"{old.commit}...{new.commit}", "--")
+        lines = output.splitlines()
+        lost = sum(line.startswith(b"<") for line in lines)
+        # With one parent each, all descend from one commit. That is ahead itself if more were ahead than were lost.
+        is_straight = len(lines) < _MOST_COMMITS_MOVED and all(line.count(b" ") == 1 for line in lines)
+        return old.ahead + len(lines) - 2 * lost if is_straight and lost < old.ahead else None

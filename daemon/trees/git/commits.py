@@ -67,9 +67,12 @@ class Commits:
             return self._diffs[old, new]
         empty = object_id(self._config.hash_name, b"tree", b"")
         diff = await read_tree_diff(self._git, self._root, old or empty, new or empty)
+        self.remember(old, new, diff)
+        return diff
+
+    def remember(self, old: str | None, new: str | None, diff: Diff) -> None:
         if len(diff) <= _LARGEST_DIFF_REMEMBERED:
             self._diffs = dict(list(self._diffs.items())[1 - _DIFFS_REMEMBERED :]) | {(old, new): diff}
-        return diff
 
     def forget_diffs(self) -> None:
         self._diffs = {}

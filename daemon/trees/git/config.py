@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ....state.base.errors import LookoutError
 from ....state.base.files import read_user_file
 from ....state.base.paths import is_within
-from ....state.git.runner import Git, GitError, hook_names
+from ....state.git.runner import Git, GitError
 from ...git_process import run_git
 from ...stamps import Stamps, stamp
 
@@ -73,6 +73,8 @@ class Config:
         self._environment = environment = git.environment
         self._values = values = {setting.key: setting.value for setting in settings}
 
+        self._tracking = [setting for setting in settings if setting.key.endswith((".remote", ".merge"))]
+
         self.hash_name = values.get("extensions.objectformat", "sha1").lower()
         self.index_file = os.path.join(root, environment.get("GIT_INDEX_FILE") or f"{dirs.own}/index")
         ref_store = environment.get("GIT_REFERENCE_BACKEND") or values.get("extensions.refstorage", "files")
@@ -90,7 +92,6 @@ class Config:
         self.lists_all_untracked = values.get("status.showuntrackedfiles") == "all"
         self.follows_branch = any(key.startswith("includeif.onbranch:") for key in values)
         self.attributes_from_tree = "attr.tree" in values or "GIT_ATTR_SOURCE" in environment
-        self.hook_names = hook_names(values)
         filters = [value for key, value in values.items() if _CLEANING_FILTER.fullmatch(key)]
         # Any word of a filter's command may name a program.
         self.filter_words = {word for command in filters for word in re.findall(r"[\w.+-]+", command)}
@@ -109,6 +110,11 @@ class Config:
         files = {*attribute_files, *rule_files, *filter_files, *self._config_files(settings, system)}
         self.files = Stamps(files, read_at)
         self.unwatched_files = Stamps((file for file in files if not self._sends_events(file)), read_at)
+
+    def upstream_of(self, branch: str | None) -> list[tuple[str, str]]:
+        """Its settings, which are equal for branches with one upstream."""
+        keys = f"branch.{branch}.remote", f"branch.{branch}.merge"
+        return [(key.rpartition(".")[2], value) for _, _, key, value in self._tracking if key in keys]
 
     @property
     def _user_folder(self) -> str:

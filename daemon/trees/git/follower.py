@@ -13,7 +13,7 @@ from ..events import Events, Scope
 from ..markers import marker_folders
 from ..tree import Tree
 from .answers import Answers
-from .branch import follow_branch
+from .branch import Branch
 from .commits import Commits
 from .config import Config
 from .git_dir_watch import GitDirWatch
@@ -26,6 +26,7 @@ from .listing import Listing
 from .pathspecs import pathspecs_for
 from .porcelain import Diff
 from .silent_paths import SilentPaths
+from .spellings import Spellings
 from .triage import Triage, View
 
 
@@ -35,7 +36,8 @@ class Follower:
     ) -> None:
         assert tree.watching.watcher
         self.ignore = IgnoreCheck(git, tree.root)
-        self.index = Index(IndexFile(git, tree.root, config.dirs.own), hashlib.new(config.hash_name).digest_size)
+        self.index = Index(IndexFile(config.dirs.own), hashlib.new(config.hash_name).digest_size)
+        self._branch = Branch(git, tree.root)
         self._tree = tree
         self._git = git
         self._watcher = tree.watching.watcher
@@ -44,9 +46,8 @@ class Follower:
         self._submodules = submodules
         folders = FolderWatch(self._watcher, tree.root, tree, self._prunable, finds_links=True)
         links = LinkWatch(self._watcher, tree.root, tree)
-        self._view = View(
-            tree.root, config, self.index, answers.rows, folders, self.ignore, SilentPaths(tree.root), links
-        )
+        silent, spellings = SilentPaths(tree.root), Spellings(tree.root, self.index)
+        self._view = View(tree.root, config, self.index, answers.rows, folders, self.ignore, silent, links, spellings)
         self._view.unwatched_crowds.update(path[:-1] for path in answers.rows.crowds)
         self._git_dirs: dict[str, GitDirWatch] = {}
         self._uncover: Release | None = None
@@ -59,8 +60,13 @@ class Follower:
         for folder in set(dirs):
             self._git_dirs[folder] = GitDirWatch(self._watcher, folder, self._tree, folder == dirs.own)
 
-    def close(self) -> None:
+    def let_go(self) -> None:
+        """Ends the gits that stay running."""
         self.ignore.close()
+        self._branch.close()
+
+    def close(self) -> None:
+        self.let_go()
         self._view.links.close()
         for folders in (self._view.folders, *(watch.folders for watch in self._git_dirs.values())):
             folders.close()
@@ -95,7 +101,9 @@ class Follower:
         await self._sort(triage, events, between_heads or {}, ask_refs)
         scope = triage.scope
         if scope.everything:
-            commits.forget_diffs()  # A commit may have been replaced.
+            # A commit may have been replaced.
+            commits.forget_diffs()
+            self._branch.close()
         if "" in scope.folders and config.files.changed({}):
             # It may have changed before there was a watch to say so.
             self._tree.schedule.soon().config = True
@@ -113,15 +121,14 @@ class Follower:
         return scope
 
     async def _follow_branch(self, commits: Commits, events: Events) -> Diff | None:
-        """What changed between the heads, if the branch alone has moved."""
-        head, common_dir = self._answers.head, self._view.config.dirs.common
-        if events.refs != {f"refs/heads/{head.branch}"} or events.is_broad:
+        """What changed between the heads, if no other ref than HEAD and its branch has moved."""
+        if events.everything or events.config or not self._answers.is_counted:
             return None
-        followed = await follow_branch(self._git, self._tree.root, common_dir, head, commits.diff)
-        if not followed:
+        moved = await self._branch.follow(self._view.config, commits, self._answers.head, events.refs)
+        if not moved:
             return None
-        self._answers.move_head(followed[0])
-        return followed[1]
+        self._answers.move_head(moved.head)
+        return moved.between_heads
 
     async def _sort(self, triage: Triage, events: Events, between_heads: Diff, ask_refs: bool) -> None:
         anew = "" in events.folders
@@ -137,7 +144,8 @@ class Follower:
 
     async def _reload_index(self, anew: bool) -> Changes | None:
         config = self._view.config
-        changes = await self.index.reload(config.hook_names)
+        changes = await self.index.reload()
+        self._view.spellings.follow(changes)
         # With a new configuration, the checkout may have become sparse or ceased to be.
         if changes is None or (anew and self.index.may_have_skipped):
             await self._listing.update(config)

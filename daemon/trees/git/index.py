@@ -8,22 +8,31 @@ import asyncio
 import os
 import struct
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ...watching.folders import lineage, parent_of
 from ...watching.watcher import Unwatchable
 from .index_file import IndexFile, Written
+from .index_format import (
+    ASSUMED,
+    EXTENDED,
+    HEADER,
+    SKIPPED,
+    STAGE,
+    STAT_SIZE,
+    RawEntry,
+    find_link,
+    parse_entries,
+    read_header,
+)
+from .split_index import SplitIndex
 from .tracked import MOST_HIDDEN, Staged, Tracked
 
 GITLINK = 0o160000
 _BLOCK_ENTRIES = 16
-_STAT_SIZE = 40
 _STAT = struct.Struct(">8xII8xI8xI")
-# In the first byte of the flags, and of the extended flags.
-_ASSUMED, _EXTENDED, _STAGE = 0x80, 0x40, 0x30
-_SKIPPED = 0x40
 _MOST_CHANGES = 5000
 
 
@@ -49,7 +58,6 @@ class _Block(NamedTuple):
 
 
 Changes = dict[str, tuple[Entry | None, Entry | None]]
-_Raw = tuple[bytes, bytes, int]  # Name, the bytes before it, and where the next entry starts.
 
 
 def _not_plain(entry: Entry | None) -> Entry | None:
@@ -64,7 +72,9 @@ class Index(Tracked):
     def __init__(self, file: IndexFile, id_size: int) -> None:
         super().__init__()
         self._file = file
-        self._flags_at = _STAT_SIZE + id_size
+        self._flags_at = STAT_SIZE + id_size
+        self._id_size = id_size
+        self._split: SplitIndex | None = None
         self._version = 0
         self._blocks: list[_Block] = []
         self._firsts: list[bytes] = []
@@ -80,50 +90,39 @@ class Index(Tracked):
         """Version 2 has no room for the skip-worktree flag."""
         return self._version > 2
 
-    def _parse(self, data: bytes, offset: int, name: bytes) -> Iterator[_Raw]:
-        flags_at, compressed = self._flags_at, self._version == 4
-        while True:
-            start = offset + flags_at + (4 if data[offset + flags_at] & _EXTENDED else 2)
-            header = data[offset:start]
-            if compressed:
-                dropped = data[start] & 0x7F
-                while data[start] & 0x80:
-                    start += 1
-                    dropped = ((dropped + 1) << 7) | (data[start] & 0x7F)
-                end = data.index(0, start + 1)
-                name = name[: len(name) - dropped] + data[start + 1 : end]
-                offset = end + 1
-            else:
-                end = data.index(0, start)
-                name = data[start:end]
-                offset += (end - offset + 8) & ~7
-            yield name, header, offset
+    def _parse(self, data: bytes, offset: int, name: bytes) -> Iterator[RawEntry]:
+        return parse_entries(data, offset, name, self._version, self._id_size)
 
-    def _contents(self, block: _Block) -> list[_Raw]:
+    def _contents(self, block: _Block) -> list[RawEntry]:
         return list(islice(self._parse(block.data, 0, block.name_before), block.entries))
 
     def _decode(self, header: bytes) -> Entry:
         flags = header[self._flags_at]
-        extended = header[self._flags_at + 2] if flags & _EXTENDED else 0
-        plain = not (flags & (_ASSUMED | _STAGE) or extended)
-        blob = header[_STAT_SIZE : self._flags_at].hex()
-        return Entry._make((*_STAT.unpack_from(header), blob, plain, flags >= _ASSUMED, extended & _SKIPPED > 0))
+        extended = header[self._flags_at + 2] if flags & EXTENDED else 0
+        plain = not (flags & (ASSUMED | STAGE) or extended)
+        blob = header[STAT_SIZE : self._flags_at].hex()
+        return Entry._make((*_STAT.unpack_from(header), blob, plain, flags >= ASSUMED, extended & SKIPPED > 0))
 
-    async def reload(self, hooks: Iterable[str] = ()) -> Changes | None:
+    async def reload(self) -> Changes | None:
         """The entries whose bytes changed, as (old, new), or None if they are too many to list."""
         try:
             try:
-                return await self._load(join=False)
+                return await self._load()
             except _Split:
-                return await self._load(join=True, hooks=hooks)
+                self._split = SplitIndex(self._file, self._id_size)
+                return await self._load()
+            except FileNotFoundError:  # Git has split it anew, and deleted the shared part.
+                return await self._load()
         except (OSError, ValueError, IndexError, struct.error, _Split) as error:
             raise Unwatchable(f"Git's index cannot be read ({error}).") from error
 
-    async def _load(self, join: bool, hooks: Iterable[str] = ()) -> Changes | None:
-        data, written = await self._file.read(join, hooks)
-        signature, version, self.count = struct.unpack_from(">4sII", data)
-        if signature != b"DIRC" or version not in (2, 3, 4):
-            raise ValueError("unknown format")
+    async def _load(self) -> Changes | None:
+        data, written = await self._file.read()
+        if joined := self._split and await self._split.join(data):
+            data = joined
+        else:
+            self._split = None
+        version, self.count = read_header(data)
         # Git moves between 2 and 3 as flags come and go, and writes the other entries alike.
         comparable = self._version and (version == 4) == (self._version == 4)
         known_version, self._version = self._version, version
@@ -139,7 +138,7 @@ class Index(Tracked):
         changes: Changes | None = None if known is None else {}
         old = known or []
         blocks: list[_Block] = []
-        offset, left, name, parsed = 12, self.count, b"", 0
+        offset, left, name, parsed = HEADER.size, self.count, b"", 0
         for position in range(max(len(old), 1)):
             block = old[position] if old else None
             if block and block.entries <= left and block.name_before == name and data.startswith(block.data, offset):
@@ -150,7 +149,7 @@ class Index(Tracked):
                 block = None
             limit = old[position + 1].first if position + 1 < len(old) else None
             before = self._contents(block) if block and changes is not None else []
-            after: list[_Raw] = []
+            after: list[RawEntry] = []
             entries = islice(self._parse(data, offset, name), left)
             if limit is not None:
                 entries = takewhile(lambda entry, limit=limit: entry[0] < limit, entries)
@@ -165,12 +164,13 @@ class Index(Tracked):
                     await asyncio.sleep(0)
             if changes is not None:
                 self._record(changes, before, after)
-        self._refuse_split(data, offset)
+        if find_link(data, offset, self._id_size) is not None:
+            raise _Split("it is split")
         self._blocks, self._firsts = blocks, [block.first for block in blocks]
         self._last_changes = changes or {}
         return changes
 
-    def _record(self, changes: Changes, before: list[_Raw], after: list[_Raw]) -> None:
+    def _record(self, changes: Changes, before: list[RawEntry], after: list[RawEntry]) -> None:
         sides = {entry[:2] for entry in before}, {entry[:2] for entry in after}
         old, new = dict(sides[0] - sides[1]), dict(sides[1] - sides[0])
         unchanged = {name for name, _ in sides[0] & sides[1]}
@@ -184,13 +184,6 @@ class Index(Tracked):
             if name in unchanged:
                 change = _not_plain(change[0]), _not_plain(change[1])
             changes[path] = change
-
-    def _refuse_split(self, data: bytes, offset: int) -> None:
-        while offset + 8 <= len(data) - (self._flags_at - _STAT_SIZE):
-            extension, size = struct.unpack_from(">4sI", data, offset)
-            if extension == b"link":
-                raise _Split("it is split")
-            offset += 8 + size
 
     def _seek(self, name: bytes) -> tuple[bytes, bytes]:
         """The first entry at or after `name`, or empty bytes."""
@@ -212,6 +205,14 @@ class Index(Tracked):
 
     def _first_name_from(self, name: bytes) -> bytes:
         return self._seek(name)[0]
+
+    def names_in(self, folder: str) -> Iterator[str]:
+        """Of its files and folders."""
+        prefix = start = os.fsencode(folder and folder + "/")
+        while (found := self._first_name_from(start)) and found.startswith(prefix):
+            name, is_folder, _ = found[len(prefix) :].partition(b"/")
+            yield os.fsdecode(name)
+            start = prefix + name + (b"0" if is_folder else b"\0")  # "0" follows "/".
 
     def size_on_disk(self, path: str, blob: str) -> int:
         entries = self.entry(path), self._last_changes.get(path, (None, None))[0]

@@ -3,13 +3,7 @@
 import asyncio
 import os
 import struct
-import tempfile
-from collections.abc import Iterable
 from typing import NamedTuple
-
-from ....state.base.files import replace_file
-from ....state.git.runner import Git, hooks_off
-from ...git_process import run_git
 
 _EMPTY = b"DIRC" + struct.pack(">II", 2, 0)
 _READ_IN_THREAD_FROM = 16 << 20
@@ -28,28 +22,17 @@ class Written(NamedTuple):
 
 
 class IndexFile:
-    def __init__(self, git: Git, root: str, git_dir: str) -> None:
-        self._git = git
-        self._root = root
-        self._path = f"{git_dir}/index"
+    def __init__(self, git_dir: str) -> None:
+        self._git_dir = git_dir
 
-    async def read(self, join: bool, hooks: Iterable[str] = ()) -> tuple[bytes, Written]:
-        """`join`: the index is split, so have git make one file of a copy, without running the `hooks` so named."""
+    async def read(self) -> tuple[bytes, Written]:
         try:
-            data, written = await _read(self._path)
-            return await self._joined(data, written, hooks) if join else data, written
+            return await _read(f"{self._git_dir}/index")
         except FileNotFoundError:
             return _EMPTY, Written()
 
-    async def _joined(self, data: bytes, written: Written, hooks: Iterable[str]) -> bytes:
-        with tempfile.TemporaryDirectory(prefix="pi-lookout-") as folder:
-            copy = f"{folder}/index"
-            replace_file(copy, data)
-            os.utime(copy, (written.seconds, written.seconds))
-            # In a sparse checkout git would drop the skip flag of files that are on disk for now.
-            settings = "-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", *hooks_off(hooks)
-            await run_git(self._git, self._root, *settings, "update-index", "--no-split-index", index=copy)
-            return (await _read(copy))[0]
+    async def read_shared(self, name: str) -> bytes:
+        return (await _read(f"{self._git_dir}/sharedindex.{name}"))[0]
 
 
 async def _read(path: str) -> tuple[bytes, Written]:

@@ -14,8 +14,10 @@ def pathspecs_for(view: View, paths: set[str], all_staged: bool) -> list[str] | 
         paths = paths | rows.to_ask_with(all_staged)
     if not paths:
         return []
-    only_full = view.config.finds_copies or not view.config.exact_names or rows.conflicts
+    only_full = view.config.finds_copies or rows.conflicts
     if only_full or "" in paths or len(paths) > 100 * _MOST_PATHSPECS:
+        return None
+    if not (view.config.exact_names or all(view.spellings.is_alone(path.rstrip("/")) for path in paths)):
         return None
     tops = {rows.folder_row_above(path) or path for path in (path.rstrip("/") for path in paths)}
     tops = set(topmost(set(map(index.widen, tops))))

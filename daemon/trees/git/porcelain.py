@@ -10,7 +10,8 @@ from ...tasks import paced
 from .crowds import Crowd
 
 ABSENT = ""
-NO_INDEX = "/nonexistent/index"
+# It would load the whole index, and has no use for it.
+TREE_DIFF = "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"
 
 
 class Row(NamedTuple):
@@ -104,9 +105,10 @@ async def read_status(git: Git, root: str, *options: str) -> Status:
 
 
 async def read_tree_diff(git: Git, root: str, old: str, new: str) -> Diff:
-    options = "-r", "-z", "--no-renames", "--ignore-submodules=none"
-    # diff-tree would load the whole index, and has no use for it.
-    output = await run_git(git, root, "diff-tree", *options, old, new, index=NO_INDEX)
+    return await parse_tree_diff(await run_git(git, root, *TREE_DIFF, old, new, without_index=True))
+
+
+async def parse_tree_diff(output: bytes) -> Diff:
     fields = os.fsdecode(output).split("\0")
     diff = {}
     async for record, path in paced(zip(fields[:-1:2], fields[1::2], strict=True), 1000):

@@ -83,6 +83,8 @@ class Repository(Tree):
 
     @property
     def independent_trees(self) -> list[Tree]:
+        if not (self._submodules.trees or self._nested.trees):
+            return []
         trees = list(self._nested.trees.values()) if self._follower else self.inner_trees
         return trees + [tree for inner in self.inner_trees for tree in inner.independent_trees]
 
@@ -97,7 +99,7 @@ class Repository(Tree):
 
     def let_go(self) -> None:
         if self._follower and not self.schedule.running and not self.is_attended:
-            self._follower.ignore.close()
+            self._follower.let_go()
 
     def poll(self, stamps: StampCache) -> bool:
         if self.config and (self.config.unwatched_files if self._follower else self.config.files).changed(stamps):
@@ -167,7 +169,7 @@ class Repository(Tree):
         updates = await dirty_updates(self.dirty, rows, tracked, scope, looks)
         ignored = await self._ignored_updates(tracked) if rows.touched_ignored else {}
 
-        self.dirty.apply(updates)
+        self.dirty.apply(updates, looks.contents)
         self.ignored.apply(ignored)
         new_markers = self.markers.rescan(scope.marker_folders, scope.folders)
         if (rows.nested or self._nested.trees) and not self._too_wide:

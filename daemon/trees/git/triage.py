@@ -19,6 +19,7 @@ from .link_watch import MOST_FILES, LinkWatch
 from .porcelain import Diff
 from .rows import Rows
 from .silent_paths import SilentPaths
+from .spellings import Spellings, fold
 
 _MOST_FILES_IN_NEW_FOLDER = 2000
 # A folder is told to be a crowd by estimate, so one a little over the limit may not be.
@@ -38,6 +39,7 @@ class View:
     ignore: IgnoreCheck
     silent: SilentPaths
     links: LinkWatch
+    spellings: Spellings
     unwatched_crowds: set[str] = field(default_factory=set)
 
 
@@ -54,6 +56,7 @@ class Triage:
         self._looks = looks
         # Folders with a .git, of which git has yet to say whether they are repositories.
         self._undecided: list[str] = []
+        view.spellings.forget_disk()
 
     def doubt_everything(self) -> None:
         self.scope.everything = True
@@ -89,7 +92,7 @@ class Triage:
             return False
         if (old is None) == (new is None):
             return not view.index.in_sparse_folder(path)
-        if not view.config.exact_names or path in view.folders:
+        if path in view.folders or not (view.config.exact_names or view.spellings.is_alone(path)):
             return False
         return view.index.widen(path) == path and not view.rows.folder_row_above(path)
 
@@ -112,7 +115,7 @@ class Triage:
         """The files and folders of the working tree. This updates the watches too."""
         view, scope = self._view, self.scope
         for path in scope.files | self.doubted:
-            if path.endswith(_RULE_FILES) and os.path.basename(path) in _RULE_FILES:
+            if path.rpartition("/")[2].lower() in _RULE_FILES:
                 scope.folders.add(parent_of(path))
                 self.doubted.add(parent_of(path))
         if any(folder in self.doubted or folder in view.folders for folder in scope.folders):
@@ -141,6 +144,8 @@ class Triage:
 
     async def _sort_folder(self, folder: str) -> None:
         index, rows = self._view.index, self._view.rows
+        if not (self.scope.everything or self._is_spelled_one_way(folder)):
+            self.doubt_everything()
         was_known = folder in self._view.folders
         has_crowd = bool(folder) and not index.may_track(folder) and await self._leave_out_crowds(folder)
         walk = await self._walk(folder)
@@ -198,10 +203,28 @@ class Triage:
                 self._note_if_silent(path)
             elif not view.folders.is_open(parent_of(path)):
                 continue  # The event of its folder covers it.
+            elif not self._is_spelled_one_way(path):
+                self.doubt_everything()
+                self._note_if_silent(path)
             elif not self._sort_unless_untracked(path):
                 untracked.append(path)
         if untracked:
             await self._sort_untracked(untracked)
+
+    def _is_spelled_one_way(self, path: str) -> bool:
+        """If not, the change may bear on the row of another path."""
+        view = self._view
+        if view.config.exact_names:
+            return True
+        if view.index.entry(path):
+            return view.spellings.is_alone_in_index(path)
+        untracked = view.rows.row_of_untracked
+        if path not in untracked and not os.path.lexists(f"{view.root}/{path}"):
+            # The event of a deletion has the name as it was typed.
+            folded = fold(path)
+            if any(len(other) == len(path) and fold(other) == folded for other in untracked):
+                return False
+        return view.spellings.is_alone(path)
 
     def _note_if_silent(self, path: str) -> None:
         view = self._view
@@ -216,14 +239,14 @@ class Triage:
         elif view.index.has_beneath(path) or view.index.in_sparse_folder(path):
             self._note_if_silent(path)
             self.doubted.add(path)
-        elif view.config.exact_names and not os.path.lexists(f"{view.root}/{path}"):
+        elif not os.path.lexists(f"{view.root}/{path}"):
             view.rows.remove_untracked(path)
         else:
             return False
         return True
 
     def _sort_tracked(self, path: str, entry: Entry) -> None:
-        view, seen = self._view, self._looks.at(path)
+        view, seen = self._view, self._looks.at(path, wants_data=True)
         is_new_file = seen.mode and view.index.count <= MOST_FILES and not view.links.has(path, seen.inode)
         if (is_new_file and view.links.renew(path)) or seen.links > 1:
             # A write through one hard link sends no event for the others.
@@ -252,7 +275,7 @@ class Triage:
     def _sort_new(self, path: str) -> None:
         view, seen = self._view, self._looks.at(path)
         top = view.index.widen(path)
-        if not view.config.exact_names or seen.links > 1:
+        if seen.links > 1:
             self.doubt_everything()
         elif top != path and view.index.entry(top):
             self.doubted.add(path)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import stat
 from collections.abc import Iterable
 
@@ -12,11 +11,10 @@ from ...tasks import paced
 from ..markers import marker_folders
 from .crowds import Census
 from .ignore_check import IgnoreCheck
-from .porcelain import NO_INDEX, Status, literal
+from .porcelain import Status, literal
 from .tracked import Tracked
 
 _MOST_PATHSPECS = 200
-_SPECIAL_IN_PATTERN = re.compile(r"[\\*?\[ ]")
 
 
 async def list_others(git: Git, root: str, pathspecs: list[str] | None) -> list[str]:
@@ -66,7 +64,7 @@ async def fill_folders(git: Git, root: str, status: Status, covered: list[str], 
     status.crowds = {folder + "/": crowd for folder, crowd in census.crowds.items()}
     status.marker_folders |= census.marker_folders
     rows = await _files_by_row(git, root, reported, census.crowds)
-    for row, files in (await _files_by_row(git, root, covered, census.crowds, NO_INDEX)).items():
+    for row, files in (await _files_by_row(git, root, covered, census.crowds, without_index=True)).items():
         # Where git lists files one by one, it lists these too.
         if row not in rows and (unlisted := files - status.untracked.keys()):
             rows[row] = unlisted
@@ -76,16 +74,16 @@ async def fill_folders(git: Git, root: str, status: Status, covered: list[str], 
 
 
 async def _files_by_row(
-    git: Git, root: str, folders: list[str], crowds: Iterable[str], index: str | None = None
+    git: Git, root: str, folders: list[str], crowds: Iterable[str], without_index: bool = False
 ) -> dict[str, set[str]]:
     rows: dict[str, set[str]] = {folder + "/": set() for folder in folders}
     files = [crowd + "/" for crowd in crowds]
     if to_list := sorted(set(folders).difference(crowds)):
-        left_out = ["--exclude=/" + _SPECIAL_IN_PATTERN.sub(r"\\\g<0>", crowd) for crowd in files]
         # .git matches nothing. With one folder above all paths, git would forget the rules that only the index has.
-        pathspecs = literal([".git", *to_list]) if len(to_list) <= _MOST_PATHSPECS else []
-        arguments = "-z", "--others", "--exclude-standard", *left_out, *pathspecs
-        files += os.fsdecode(await run_git(git, root, "ls-files", *arguments, index=index)).split("\0")[:-1]
+        pathspecs = literal([".git", *to_list] if len(to_list) <= _MOST_PATHSPECS else [])
+        pathspecs += (f":(exclude,literal){crowd}" for crowd in crowds)
+        arguments = "ls-files", "-z", "--others", "--exclude-standard", *pathspecs
+        files += os.fsdecode(await run_git(git, root, *arguments, without_index=without_index)).split("\0")[:-1]
     async for file in paced(files, 1000):
         end = 0
         while end := file.find("/", end) + 1:

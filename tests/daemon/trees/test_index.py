@@ -8,7 +8,6 @@ import pytest
 from pi_lookout.daemon.trees.git.index import Index
 from pi_lookout.daemon.trees.git.index_file import IndexFile
 from pi_lookout.daemon.watching.watcher import Unwatchable
-from pi_lookout.state.git.runner import Git
 
 # Names that sort differently as bytes and as folders, and ones too long for a length field or a one-byte prefix.
 NAMES = [f"{folder}{number}" for folder in ("a-", "a.b/", "a/", "a/b/", "caf\udce9/") for number in range(60)]
@@ -16,7 +15,7 @@ NAMES += ["long/" * 40 + "f", "longer/" * 600 + "f"]
 
 
 def index_of(repo, id_size=20):
-    return Index(IndexFile(Git(repo.sandbox.env), str(repo), str(repo / ".git")), id_size)
+    return Index(IndexFile(str(repo / ".git")), id_size)
 
 
 def staged(repo):
@@ -25,9 +24,12 @@ def staged(repo):
 
 
 @pytest.mark.parametrize(("version", "algorithm", "id_size"), [(2, "sha1", 20), (4, "sha1", 20), (4, "sha256", 32)])
-def test_changes_and_lookups(sandbox, version, algorithm, id_size):
+@pytest.mark.parametrize("split", ["false", "true"])
+def test_changes_and_lookups(sandbox, version, algorithm, id_size, split):
     repo, chance = sandbox.repo(files={}, init=[f"--object-format={algorithm}"]), random.Random(version)
+    repo.sh(f"git config core.splitIndex {split}; git config splitIndex.maxPercentChange 70")
     repo.git("update-index", f"--index-version={version}")
+    repo.git("update-index", "--split-index" if split == "true" else "--no-split-index")
     blobs = [repo.git("hash-object", "-w", "--stdin", input=text) for text in "12"]
     index, before = index_of(repo, id_size), {}
     assert asyncio.run(index.reload()) is None
@@ -41,6 +43,7 @@ def test_changes_and_lookups(sandbox, version, algorithm, id_size):
         assert {name: (entry.mode, entry.blob) for name in NAMES if (entry := index.entry(name))} == after
         for folder in ("a", "a/b", "a.b", "a-1", "long", "z"):
             assert index.has_beneath(folder) == any(name.startswith(folder + "/") for name in after)
+        assert set(index.names_in("a")) == {name.split("/")[1] for name in after if name.startswith("a/")}
         before = after
 
 

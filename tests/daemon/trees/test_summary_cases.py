@@ -7,6 +7,7 @@ import pytest
 
 from pi_lookout.daemon.one_shot import answer_once
 from support.daemon import Connection, comparable, count_git_starts, git_summary
+from support.fuzzing import SET_UPS
 from support.sandbox import Repo, checked_sandbox
 from support.summary_cases import CASES, EVERYDAY, FORMATS
 
@@ -98,18 +99,40 @@ def test_safe_directory(either_git, sandbox, repo):
     assert "dubious ownership" in connection.summary()["error"]
 
 
-def test_the_commonest_changes_start_no_git(either_git, sandbox):
+@pytest.mark.parametrize("set_up", ["plain", "mac", "split-index", "autocrlf"])
+def test_the_commonest_changes_start_no_git(either_git, sandbox, set_up):
     starts = count_git_starts(sandbox)
     repo = sandbox.repo(files=FILES)
+    repo.sh(SET_UPS[set_up])
     repo.sh("echo '*.log' >.gitignore && touch -d '1 hour ago' f a/g && git add -A && git commit -qm 2")
+    repo.git("branch", "side")
     connection = Connection(sandbox, repo).watched()
     connection.sync()
     assert starts()
-    for line in ("true", "echo two >f", "echo one >f", "touch new 1.log", "rm new c/i", "echo 2 >>a/g", "git add a/g"):
+    end = r"\r\n" if set_up == "autocrlf" else r"\n"
+    edits = [f"printf 'two{end}' >f", f"printf 'one{end}' >f", "echo three >F.tmp; mv F.tmp f"]
+    for line in ("true", *edits, "touch New 1.log", "echo 2 >New", "rm New c/i", "echo 2 >>a/g", "git add a/g"):
         repo.sh(line)
         assert connection.summary() == git_summary(repo)
         assert starts() == [], line
-    for line in ("echo 3 >c/new && git add c/new", "git commit -qam 3"):
+    for line in ("git checkout -q c/i", "git commit -qam 3", "git checkout -q side", "git checkout -qb other main"):
         repo.sh(line)
         assert connection.summary() == git_summary(repo)
-    assert [start.split()[0] for start in starts()] == ["diff-tree"]
+    assert len([start for start in starts() if "diff-tree" in start]) == 1
+
+
+def test_a_long_divergence_is_counted_from_the_last_count(sandbox, repo):
+    commit = "commit refs/heads/{}\ncommitter T <t@example.invalid> 1 +0000\ndata 1\n{}\n"
+    stream = "".join(commit.format(branch, branch[0]) * 150 for branch in ("ours", "theirs"))
+    repo.git("fast-import", "--quiet", input=stream)
+    repo.sh("git checkout -q ours; git branch -qu theirs; git branch side; git branch -qu theirs side")
+    starts = count_git_starts(sandbox)
+    connection = Connection(sandbox, repo).watched()
+    starts()
+    empty = "git commit -q --allow-empty -m"
+    for line in (f"{empty} 1", f"{empty} 2 --amend", "git checkout -q side", "git reset -q --soft HEAD~3"):
+        repo.sh(line)
+        assert connection.summary() == git_summary(repo)
+        assert not [start for start in starts() if "--count " in start or "--ahead-behind" in start], line
+    repo.sh("git merge -q --allow-unrelated-histories -m 3 theirs~5")
+    assert connection.summary() == git_summary(repo)
