@@ -31,15 +31,15 @@ class Answers:
         self.count += 1
 
     async def update(
-        self, config: Config, pathspecs: list[str] | None, count_ahead: bool, *meanwhile: Awaitable[None]
+        self, config: Config, pathspecs: list[str] | None, count_ahead: bool, meanwhile: Awaitable[None] | None = None
     ) -> Status:
         """`pathspecs` is None for the whole tree, and empty for the branch alone. `meanwhile` reads what is tracked."""
         started = time.time_ns()
-        asking = self._ask(config, pathspecs, count_ahead)
+        asking, meanwhile = self._ask(config, pathspecs, count_ahead), meanwhile or asyncio.sleep(0)
         if self._too_wide or pathspecs == []:
-            status, *_ = await asyncio.gather(asking, *meanwhile)
+            status, _ = await asyncio.gather(asking, meanwhile)
         else:
-            status, others, *_ = await asyncio.gather(asking, list_others(self._git, self._root, pathspecs), *meanwhile)
+            status, others, _ = await asyncio.gather(asking, list_others(self._git, self._root, pathspecs), meanwhile)
             add_ignored(status, others)
             await self._fill_folders(config, status, pathspecs, started)
         await self.rows.replace(status, pathspecs)
