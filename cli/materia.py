@@ -59,6 +59,7 @@ def _add_actions(parser: argparse.ArgumentParser) -> None:
     )
     run.add_argument("request", metavar="REQUEST", nargs="+", type=_request, help="what to build")
     resume.add_argument("cast", metavar="CAST", nargs="?", help="its id or the start of it (default: the latest)")
+    resume.add_argument("--apply", action="store_true", help="apply an isolated cast's result now, marking conflicts")
     show.add_argument("cast", metavar="CAST", help="its id or the start of it")
     prune.add_argument("--days", metavar="N", type=_days, default=30, help="keep newer casts (default: 30)")
     prune.add_argument("--unfinished", action="store_true", help="also remove casts that can be resumed")
@@ -146,9 +147,10 @@ def _cast(options: argparse.Namespace, front: "Front", resolved: "Resolved") -> 
         if options.action == "run":
             cast = start_cast(resolved, " ".join(options.request), chosen)
         else:
-            cast = resume_cast(resolved, options.cast, chosen)
-    status = cast.load().status
+            cast = resume_cast(resolved, options.cast, chosen._replace(apply=options.apply))
+    state = cast.load()
+    status = state.status
     flag = f" --materia-config {shlex.quote(options.materia_config)}" if options.materia_config else ""
-    front.tell_model(report.account(cast, resolved.site.root))
+    front.tell_model(report.account(cast, resolved.site.root), state.work.session)
     front.result(report.summary(cast, resolved.site.root, front.command + flag), status)
     return 0 if status == "completed" else 1

@@ -73,7 +73,7 @@ class Terminal:
 
     warn = tell
 
-    def tell_model(self, text: str) -> None:
+    def tell_model(self, text: str, prompt: str) -> None:
         """A model whose shell runs this command reads the summary."""
 
     def progress(self, board: Board) -> None:
@@ -164,8 +164,9 @@ class InPi:
     def warn(self, text: str) -> None:
         self._pi.emit("message", text=safe_text(text), level="warning")
 
-    def tell_model(self, text: str) -> None:
-        self._pi.emit("account", text=text)
+    def tell_model(self, text: str, prompt: str) -> None:
+        """`prompt` is the cast's id in the timeline."""
+        self._pi.emit("account", text=text, prompt=prompt)
 
     def progress(self, board: Board) -> None:
         lines = board.lines()

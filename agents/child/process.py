@@ -131,24 +131,27 @@ class ChildProcess(contextlib.ExitStack):
 
 def end_commands_of(session_id: str) -> None:
     """Kills what a session's bash tool left behind: background jobs, or everything if Pi was killed."""
-    for pid in _found_by_psutil(session_id) if sys.platform == "darwin" else _found_in_proc(session_id):
-        if pid != os.getpid():
+    end_commands_with("PI_SESSION_ID", session_id)
+
+
+def end_commands_with(variable: str, value: str) -> None:
+    """Of any session. A daemon that one of them started has no session, and serves others too."""
+    for pid, environment in _found_by_psutil() if sys.platform == "darwin" else _found_in_proc():
+        if pid != os.getpid() and "PI_SESSION_ID" in environment and environment.get(variable) == value:
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
 
 
-def _found_in_proc(session_id: str) -> Iterator[int]:
-    mark = f"PI_SESSION_ID={session_id}".encode()
+def _found_in_proc() -> Iterator[tuple[int, dict[str, str]]]:
     for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
-        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:
-            if mark in environment.read().split(b"\0"):
-                yield int(pid)
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+            entries = (entry.partition("=") for entry in os.fsdecode(file.read()).split("\0"))
+            yield int(pid), {name: value for name, _, value in entries}
 
 
-def _found_by_psutil(session_id: str) -> Iterator[int]:
+def _found_by_psutil() -> Iterator[tuple[int, dict[str, str]]]:
     import psutil
 
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if process.environ().get("PI_SESSION_ID") == session_id:
-                yield process.pid
+            yield process.pid, process.environ()

@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from ...state.base.errors import LookoutError
 from ...state.base.files import read_user_file
-from ...state.base.paths import is_within, settings_file
+from ...state.base.paths import is_within, pi_agent_dir, settings_file
+from ...state.base.text import capped_list
+from ...state.pi_trust import pi_trusts
 from ...state.settings import load_settings
 from ..child.pi import Parent
 from .audience import Audience
@@ -23,6 +25,8 @@ from .cast.roles import check_models
 from .cast.vcs import Checkpointer, open_checkpointer
 from .cast.walk import walk
 from .cast.work import Work
+from .isolation.checkouts import open_checkouts, remove_trees
+from .isolation.copies import files_to_copy
 from .loadout.graph import commands_of, duty_of, reachable
 from .loadout.loading import BUNDLED, Resolved, bundled_loadout, parse_loadout
 from .loadout.powers import Power, powers_of, powers_of_folder
@@ -43,6 +47,7 @@ class Options(NamedTuple):
     commit: bool = False
     max_tokens: int | None = None
     max_cost: float | None = None
+    apply: bool = False
 
 
 def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
@@ -57,6 +62,8 @@ def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
             check_models(loadout, options.parent, site.cwd)
         except LookoutError as error:
             raise LookoutError(f"{resolved.file}: {error}") from error
+        if loadout.is_isolated:
+            _check_isolation(loadout, site, options.audience)
         work = Work(new_session(), private=ignored_files(site))
         reporter, checkpointer = Reporter(site, work.session, request), _checkpointer(site, loadout)
         reporter.require_record()
@@ -66,10 +73,12 @@ def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
         is_inside = is_within(artifacts.folder, site.root)
         cwd = os.path.relpath(site.cwd, artifacts.folder) if is_inside else site.cwd
         whole = Task(WHOLE_REQUEST, WHOLE_REQUEST, request, node=loadout.pipeline.entry)
-        state = CastState(request, resolved.source, cwd, whole, work, resolved.loadout.budget)
+        state = CastState(
+            request, resolved.source, cwd, whole, work, resolved.loadout.budget, is_isolated=loadout.is_isolated
+        )
         artifacts.log("cast_start", request=request, source=resolved.source)
         home = UsersTree(site, state, reporter, checkpointer)
-        _run(Cast(loadout, home, artifacts, options.parent, options.audience))
+        _run(Cast(loadout, home, artifacts, _parent(loadout, site, options), options.audience))
     return artifacts
 
 
@@ -82,6 +91,8 @@ def resume_cast(resolved: Resolved, id: str | None, options: Options) -> Artifac
         if site.root != resolved.site.root:
             raise LookoutError(f"The cast {artifacts.id} belongs to {site.root}.", "Resume it from there.")
         saved = _saved_loadout(artifacts, site, state)
+        if options.apply and not state.is_isolated:
+            raise LookoutError(f"The cast {artifacts.id} has no result that waits to be applied.")
         if state.is_over:
             _require_owed_checkpoint(artifacts, state, options)
             _go_to_checkpoint(state, saved, site)
@@ -97,9 +108,9 @@ def resume_cast(resolved: Resolved, id: str | None, options: Options) -> Artifac
         in_hand = next((task for task in state.tasks if task.status == "started"), state.whole)
         home.read(Activity(in_hand.folder, is_cut_off=True))
         state.status, state.problem, state.owes_checkpoint = "running", "", False
-        cast = Cast(loadout, home, artifacts, options.parent, options.audience)
+        cast = Cast(loadout, home, artifacts, _parent(loadout, site, options), options.audience)
         artifacts.log("cast_resume", node=state.node)
-        _run(cast)
+        _run(cast, options.apply)
     return artifacts
 
 
@@ -116,7 +127,7 @@ def _require_trust_to_resume(
     require_trust(powers, source, resolved.site.folder, options.trust, options.audience)
 
 
-def _run(cast: Cast) -> None:
+def _run(cast: Cast, applies_now: bool = False) -> None:
     artifacts, state = cast.artifacts, cast.state
     grant = Grant(artifacts.folder)
     grant.record(powers_of(cast.loadout, bundled_loadout(cast.site), state.node))
@@ -124,9 +135,22 @@ def _run(cast: Cast) -> None:
     cast.treasurer.ledger.save()
     artifacts.save(state)
     cast.audience.tell(f"Cast {artifacts.id}\n{grid(cast.loadout, state.source, artifacts.folder)}")
-    walk(cast)
+    remove_trees(cast.site)
+    walk(cast, applies_now)
     if state.is_over and not state.owes_checkpoint:
         grant.remove()
+
+
+def _check_isolation(loadout: Loadout, site: Site, audience: Audience) -> None:
+    open_checkouts(site)
+    if missing := [pattern for pattern in loadout.copy if not files_to_copy(pattern, site.folder)]:
+        audience.warn(f"copy: nothing in {site.folder} matches {capped_list(missing)}.")
+
+
+def _parent(loadout: Loadout, site: Site, options: Options) -> Parent:
+    """Pi saves trust by folder, and knows nothing of a private tree's."""
+    inherits_trust = loadout.is_isolated and options.parent.trusted is None and pi_trusts(site.folder, pi_agent_dir())
+    return replace(options.parent, trusted=True) if inherits_trust else options.parent
 
 
 def _require_enabled(site: Site) -> None:
@@ -178,13 +202,16 @@ def _saved_loadout(artifacts: Artifacts, site: Site, state: CastState) -> Loadou
 
 
 def _with_edits(saved: Loadout, resolved: Resolved, state: CastState) -> Loadout:
-    """A cast keeps its graph, but takes up a budget or role that the user has since mended in the loadout."""
+    """A cast keeps its graph, but takes up a budget, role or set-up that the user has since mended in the loadout."""
     is_same_loadout = resolved.source == state.source or state.source == BUNDLED
     if not is_same_loadout and resolved.origin != "--materia-config":
         return saved
     budget = saved.budget if resolved.loadout.budget == state.loadout_budget else resolved.loadout.budget
     state.loadout_budget = resolved.loadout.budget
-    return replace(saved, budget=budget, roles=saved.roles | resolved.loadout.roles)
+    now = resolved.loadout
+    if saved.is_isolated and now.is_isolated:
+        saved = replace(saved, isolate=True, parallel=now.parallel, setup=now.setup, copy=now.copy)
+    return replace(saved, budget=budget, roles=saved.roles | now.roles)
 
 
 def _with_options(loadout: Loadout, options: Options) -> Loadout:

@@ -8,6 +8,7 @@ from ...state.base.errors import LookoutError
 from ...state.base.paths import is_within
 from ...state.base.text import counted
 from .cast.artifacts import Artifacts, all_casts
+from .isolation.checkouts import remove_trees
 from .loadout.loading import Resolved
 from .loadout.trust import Grant
 from .presence import TreeLock
@@ -20,6 +21,8 @@ def prune(resolved: Resolved, days: float, unfinished: bool, dry_run: bool) -> s
     """Returns what to tell the user."""
     removed, recent, resumable = [], 0, 0
     with TreeLock(resolved.site.root):  # Keeps a resume from taking up a cast as it goes.
+        if not dry_run:
+            remove_trees(resolved.site)
         for cast in all_casts(resolved.artifact_dir):
             if not _belongs_to(cast, resolved.site):
                 continue

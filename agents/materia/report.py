@@ -10,7 +10,7 @@ from .cast.records import CastState, Status
 from .layout import labelled, shortened, table
 from .loadout.graph import duty_of, most_attempts, reachable, tools_of
 from .loadout.loading import Resolved
-from .loadout.schema import CommandNode, Loadout, Node
+from .loadout.schema import END, CommandNode, Loadout, Node
 from .presence import running_cast
 
 _LONGEST_LABEL = 14
@@ -49,6 +49,17 @@ def _node_lines(loadout: Loadout) -> list[str]:
     return lines
 
 
+def _tree_lines(loadout: Loadout) -> list[str]:
+    if not loadout.is_isolated:
+        return []
+    width = loadout.parallel or 1
+    return [
+        f"Trees: private, {f'up to {width} tasks at once' if width > 1 else 'one task at a time'}",
+        *(labelled("  copy: ", ", ".join(loadout.copy)) if loadout.copy else []),
+        *(labelled("  setup: ", loadout.setup) if loadout.setup else []),
+    ]
+
+
 def grid(loadout: Loadout, source: str, artifact_folder: str) -> str:
     budget = loadout.budget
     at_limit = "stops" if budget.stop_at_limit else "asks"
@@ -59,6 +70,7 @@ def grid(loadout: Loadout, source: str, artifact_folder: str) -> str:
             f"Budget: {limits(budget)}; warns at {budget.warn_at_percent:g}%, {at_limit} at the limit",
             f"Plan: {_PLAN_RULES[loadout.confirm_plan]}",
             f"Checkpoint: {'automatic' if loadout.auto_commit else 'asks first'}",
+            *_tree_lines(loadout),
             "Grid:",
             *_node_lines(loadout),
         ]
@@ -101,14 +113,24 @@ def summary(artifacts: Artifacts, root: str, command: str, in_detail: bool = Fal
         for title, rows in (("Tasks:", tasks), ("Roles:", roles)):
             lines += [title, *(f"  {line}" for line in table(rows))] if rows else []
     lines += filter(None, [state.problem, *state.remarks, *loss_lines(state.work, root)])
+    if state.not_carried_over:
+        names = capped_list(sorted(state.not_carried_over))
+        lines.append(f"Not taken from the private trees, being repositories or ignored at the start: {names}")
     lines += [f"Loadout: {safe_line(state.source)}", f"Artifacts: {safe_line(artifacts.folder)}"]
-    if not state.is_over and status != "running":
-        raised = " --max-cost USD (or --max-tokens N)" if status == "over budget" else ""
-        lines.append(f"Continue at {safe_line(state.node)} with: {command} resume {artifacts.id}{raised}")
-    elif state.is_over and state.owes_checkpoint:
-        purpose = "Choose among the rest, in a terminal," if state.commits else "Make the checkpoint"
-        lines.append(f"{purpose} with: {command} resume {artifacts.id} --commit")
+    if status != "running":
+        lines += _next_commands(state, f"{command} resume {artifacts.id}")
     return "\n".join(lines)
+
+
+def _next_commands(state: CastState, resume: str) -> list[str]:
+    if state.is_over:
+        purpose = "Choose among the rest, in a terminal," if state.commits else "Make the checkpoint"
+        return [f"{purpose} with: {resume} --commit"] if state.owes_checkpoint else []
+    raised = " --max-cost USD (or --max-tokens N)" if state.status == "over budget" else ""
+    lines = [] if state.node == END else [f"Continue at {safe_line(state.node)} with: {resume}{raised}"]
+    if state.is_isolated and state.whole.result != state.whole.base:
+        lines.append(f"Apply what has been merged, with markers at any conflict, with: {resume} --apply")
+    return lines or [f"Continue with: {resume}"]
 
 
 def account(artifacts: Artifacts, root: str) -> str:
@@ -123,7 +145,10 @@ def account(artifacts: Artifacts, root: str) -> str:
         lines.append(f"- and {len(state.plan) - _MOST_TASKS_TOLD} more")
     if not state.is_over:
         lines.append(f"It stopped at {safe_line(state.node)}. The user can continue it with /materia resume.")
-    lines.append(f"It changed {capped_list(state.work.changed_paths(), cap=20) or 'no file that git sees'}.")
+    if state.is_isolated:
+        lines.append("It worked in private copies, and its result has not been applied to these files.")
+    else:
+        lines.append(f"It changed {capped_list(state.work.changed_paths(), cap=20) or 'no file that git sees'}.")
     commits = capped_list([commit[:8] for commit in state.commits])
     lines.append(f"It committed {commits}." if commits else "It made no checkpoint.")
     lines += loss_lines(state.work, root)

@@ -1,10 +1,11 @@
 """Loadouts, scripted answers and artifacts, for the materia tests and benchmark."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
-from .model import call, say
+from .model import call, say, text_of
 
 PASS = say('{"passed": true, "feedback": "Good.", "missing": []}')
 MESSAGE = say("Add the work\n\nBecause it was asked for.")
@@ -13,6 +14,28 @@ MESSAGE = say("Add the work\n\nBecause it was asked for.")
 def plan(*ids):
     tasks = [{"id": id, "title": f"Title {id}", "description": f"Make {id}", "acceptance": ["works"]} for id in ids]
     return say(json.dumps({"tasks": tasks}))
+
+
+def free_plan(**needs):
+    """Each task with the ids that it depends on."""
+    tasks = [{"id": id, "title": f"Title {id}", "dependsOn": ids} for id, ids in needs.items()]
+    return say(json.dumps({"tasks": tasks}))
+
+
+class Team:
+    """Scripts a model for tasks that run side by side: one script for each, and `rest` for the other roles."""
+
+    def __init__(self, model, rest, **scripts):
+        self._scripts = scripts | {None: rest}
+        self.requests = {id: [] for id in self._scripts}
+        model.default = self._answer
+
+    def _answer(self, request):
+        found = re.search(r"^## Task (\S+): ", "\n".join(map(text_of, request.messages)), re.M)
+        id = found and found[1]
+        self.requests[id].append(request)
+        step = self._scripts[id].pop(0)
+        return step(request) if callable(step) else step
 
 
 def reject(feedback):

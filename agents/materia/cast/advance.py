@@ -4,13 +4,14 @@ import msgspec
 
 from ....state.base.text import counted
 from ..layout import shortened
-from ..loadout.graph import most_attempts
+from ..loadout.graph import most_attempts, passing_way
 from ..loadout.schema import END
 from .briefs import record_account
-from .cast import Cast, Stop
+from .cast import Cast
 from .places import Place
 from .records import Task, add_tasks
 from .steps import run_step
+from .stop import Stop
 from .visit import Result, Visit
 
 
@@ -24,6 +25,12 @@ def advance(cast: Cast, task: Task, place: Place) -> None:
 
 def ends_task(cast: Cast, target: str) -> bool:
     return target == END or cast.duty(target) == "checkpoint"
+
+
+def next_command(cast: Cast, start: str) -> str:
+    """The first command node from `start` on while all is well, or else where the task ends."""
+    way = passing_way(cast.loadout, start)
+    return next((name for name in way if cast.duty(name) in (None, "checkpoint")), END)
 
 
 def _runs(cast: Cast, task: Task) -> dict[str, int]:
@@ -68,8 +75,9 @@ def _finish_step(visit: Visit, result: Result) -> None:
     if result.plan:
         _adopt_plan(cast, result.plan, target)
         return
-    task.node = target
-    if task is not cast.state.whole and ends_task(cast, target):
+    task.runs_only_commands &= passed
+    task.node = next_command(cast, target) if task.runs_only_commands else target
+    if task is not cast.state.whole and ends_task(cast, task.node):
         task.status = "finished"
 
 

@@ -14,6 +14,10 @@ PLAN_FORM = (
     '"acceptance": ["..."]}]}\n'
     'A task waits for the one before it, unless you give it "dependsOn": the ids of all that it needs, or [] for none.'
 )
+_SIDE_BY_SIDE = (
+    "Tasks that do not wait for each other run at the same time, each in its own copy of the project. Give every task "
+    "dependsOn, and let those that would change the same lines wait for each other."
+)
 VERDICT_FORM = 'Answer with one JSON object: {"passed": true or false, "feedback": "...", "missing": ["..."]}'
 MESSAGE_FORM = "Answer with the commit message and nothing else. The pipeline makes the commit."
 _WORK_FORM = "End with a short account of what you did and found."
@@ -21,6 +25,10 @@ _HANDS_OFF = (
     "Uncommitted changes that you did not make may be the user's: leave them as they are. Do not stage, commit, "
     "stash, reset or clean; the pipeline makes the checkpoint. A file that only a command changes is committed only if "
     "your account gives its path, so list each such file, and none that you did not change."
+)
+_PRIVATE_TREE = (
+    "You work in a private copy of the project. Change files only there, and do not stage or commit: the pipeline "
+    "merges your work. Ignored files are not carried over."
 )
 
 
@@ -50,9 +58,10 @@ def _other_tasks(state: CastState, own: Task) -> list[tuple[str, str | None]]:
         else f"{task.id}: {task.title} ({task.status}). {shortened(task.description, 300)}".rstrip()
         for task in state.plan
     ]
-    earlier = [task for task in state.plan if task.account and task is not own]
+    # In a private tree, the work of a task that is not merged yet cannot be seen.
+    earlier = [task for task in state.plan if task.account and task.status in ("done", "failed")]
     room = _ROOM_FOR_EARLIER_TASKS // max(1, len(earlier))
-    accounts = [(f"From the builder of task {task.id}", _abridged(task.account, room)) for task in earlier]
+    accounts = [(f"From the builder of task {task.id}", abridged(task.account, room)) for task in earlier]
     return [("The plan; do only your task", _listing(lines)), *accounts]
 
 
@@ -71,18 +80,18 @@ def _accounts(state: CastState, task: Task) -> list[tuple[str, str | None]]:
     return [(f"From {node}", text) for node, text in (state.whole.accounts | task.accounts).items()]
 
 
-def _abridged(text: str, length: int) -> str:
+def abridged(text: str, length: int) -> str:
     half = max(1, length // 2)
     return text if len(text) <= length else f"{text[:half]}\n[...]\n{text[-half:]}"
 
 
 def record_account(task: Task, node: str, text: str, is_builders: bool) -> None:
-    task.accounts[node] = _abridged(text, _LONGEST_ACCOUNT)
+    task.accounts[node] = abridged(text, _LONGEST_ACCOUNT)
     if is_builders:
         task.account = task.accounts[node]
 
 
-def plan_brief(state: CastState, task: Task) -> str:
+def plan_brief(state: CastState, task: Task, is_parallel: bool) -> str:
     return _document(
         ("Request", state.request),
         ("The earlier plan; yours replaces what is not done", _progress(state)),
@@ -90,6 +99,7 @@ def plan_brief(state: CastState, task: Task) -> str:
         ("Why the last check failed", task.rejection),
         ("Your last plan, which the user has seen; answer with all of it again", plan_text(state.proposal)),
         _changes(state),
+        ("How tasks are run", _SIDE_BY_SIDE if is_parallel else None),
         ("Your answer", PLAN_FORM),
     )
 
@@ -101,7 +111,8 @@ def build_brief(state: CastState, task: Task, changed_files: str, can_write: boo
         *_accounts(state, task),
         ("Files changed for this task so far", changed_files),
         ("Why the last check failed", task.rejection),
-        ("The working tree", _HANDS_OFF if can_write else None),
+        ("Why this task could not be merged", task.conflict),
+        ("The working tree", (_PRIVATE_TREE if state.is_isolated else _HANDS_OFF) if can_write else None),
         ("Your answer", _WORK_FORM),
     )
 

@@ -3,27 +3,20 @@
 import contextlib
 import threading
 from collections.abc import Iterator
+from functools import cached_property
 
-from ....state.base.errors import LookoutError
 from ...child.interrupts import uninterrupted
 from ...child.pi import Parent
 from ..audience import Audience
 from ..board import Board, Row
+from ..isolation.grove import Grove
 from ..loadout.graph import duty_of, reachable
 from ..loadout.schema import Loadout
 from .artifacts import Artifacts
 from .budget import Treasurer
 from .crew import Crew
 from .places import Place, UsersTree
-from .records import Status, Task, file_name
-
-
-class Stop(LookoutError):
-    """The cast cannot go on from this step. It can be resumed."""
-
-    def __init__(self, problem: str, status: Status = "failed") -> None:
-        super().__init__(problem)
-        self.status: Status = status
+from .records import Task, file_name
 
 
 class Cast:
@@ -49,12 +42,25 @@ class Cast:
         with self.exclusively():
             self.artifacts.save(self.state)
 
+    @property
+    def width(self) -> int:
+        """How many tasks may be in flight."""
+        return (self.loadout.parallel or 1) if self.state.is_isolated else 1
+
+    @cached_property
+    def grove(self) -> Grove:
+        return Grove(self)
+
     def duty(self, node: str) -> str | None:
         return duty_of(node, self.loadout.pipeline.nodes[node])
 
     @contextlib.contextmanager
     def place_for(self, task: Task) -> Iterator[Place]:
-        yield self.home
+        if self.state.is_isolated:
+            with self.grove.tree_for(task) as tree:
+                yield tree
+        else:
+            yield self.home
 
     def show_activity(self, task: Task, activity: str) -> None:
         self._activities[task.folder] = activity
@@ -72,7 +78,7 @@ class Cast:
         if not is_in_flight:
             return Row(task.title, task.status)
         activity = self._activities.get(task.folder, "")
-        return Row(task.title, task.node, True, task.attempt, activity, task.rejection or "")
+        return Row(task.title, task.node, True, task.attempt, activity, task.rejection or task.conflict)
 
     def remark(self, text: str) -> None:
         """For the summary."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ....state.store.contents import keep_content
 from ....state.store.database import Store
-from ....state.store.records import Version, content_id, unread_id
+from ....state.store.records import Version, content_id
 from ....state.timeline.working_tree import read_in_tree
 from ..presence import private_file
 from ..site import Site
@@ -16,9 +16,7 @@ from .plumbing import Entry, Plumbing, split_paths
 from .reading import open_store
 from .records import CastState
 from .released import ReleasedWork
-from .work import Change, Work
-
-_UNKNOWN = Version(unread_id(""))
+from .work import UNKNOWN, Change, Work
 
 
 def take_over_released(state: CastState, artifacts: Artifacts, site: Site) -> None:
@@ -71,7 +69,7 @@ class _Snapshots:
             if path in old.latest.unstored:
                 versions[-1] = self._on_disk(path)
             if path in old.theirs:  # It was not recorded which lines were whose.
-                work.add(path, Change(_UNKNOWN, versions[-1], "cast", ""))
+                work.add(path, Change(UNKNOWN, versions[-1], "cast", ""))
                 continue
             for owner, (before, after) in zip(("", task), pairwise(versions), strict=True):
                 work.add(path, Change(before, after, "cast", owner))

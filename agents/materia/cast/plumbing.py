@@ -1,7 +1,9 @@
 """Git's objects and scratch indexes, for checkpoints and private trees. Paths are from the top of the working tree."""
 
+import contextlib
 import copy
 import os
+import shutil
 import stat
 import subprocess
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,6 +14,7 @@ from ....state.git.runner import Git
 from ....state.timeline.versions import File
 from ....state.timeline.working_tree import read_in_tree
 
+SUBMODULE = 0o160000
 _PATHS_IN_A_COMMAND = 200
 
 
@@ -20,6 +23,15 @@ class Entry(NamedTuple):
 
     mode: int = 0
     blob: str = ""
+
+
+class Difference(NamedTuple):
+    old: Entry
+    new: Entry
+
+
+def _entry(mode: str, blob: str) -> Entry:
+    return Entry(int(mode, 8), blob) if int(mode, 8) else Entry()
 
 
 def split_paths(output: bytes) -> list[str]:
@@ -78,6 +90,12 @@ class Plumbing:
         other._git.environment = self._git.environment | {"GIT_INDEX_FILE": file}
         return other
 
+    def with_copy_of_index(self, file: str) -> "Plumbing":
+        """The user's index spares hashing every file. It is only valid with its own time, which copy2 keeps."""
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy2(self.own_file("index"), file)
+        return self.with_index(file)
+
     def run(self, *arguments: str, stdin: bytes = b"", hooks: bool = False) -> bytes:
         options = () if hooks else (*self._hooks_off, "-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
         return run_program(self._git.command(self.root, *options, *arguments), self.root, self._git.environment, stdin)
@@ -110,6 +128,14 @@ class Plumbing:
         found = {path: Entry(int(mode, 8), blob) for (mode, blob, _), path in self._rows(("ls-files", "-sz"), paths)}
         return {path: found.get(path, Entry()) for path in paths}
 
+    def differences(self, old_tree: str, new_tree: str) -> dict[str, Difference]:
+        fields = split_paths(self.run("diff-tree", "-r", "-z", "--no-renames", old_tree, new_tree))
+        found = {}
+        for header, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old_blob, new_blob, _ = header[1:].split()
+            found[path] = Difference(_entry(old_mode, old_blob), _entry(new_mode, new_blob))
+        return found
+
     def read(self, entry: Entry, converted_for: str | None = None) -> File:
         """`converted_for` is a path: the bytes are then those that a checkout would write there."""
         if not entry.blob:
@@ -118,11 +144,12 @@ class Plumbing:
         how = ("--filters", f"--path={converted_for}") if is_converted else ("blob",)
         return File(self.run("cat-file", *how, entry.blob), entry.mode, has_gits_mode=True)
 
-    def write(self, file: File, converted_for: str | None = None) -> Entry:
+    def write(self, file: File, converted_for: str | None = None, is_stored: bool = True) -> Entry:
         if file.data is None:
             return Entry()
         how = f"--path={converted_for}" if converted_for and not file.is_link else "--no-filters"
-        return Entry(_git_mode(file.mode), self.line("hash-object", "-w", how, "--stdin", stdin=file.data))
+        storing = ["-w"] if is_stored else []
+        return Entry(_git_mode(file.mode), self.line("hash-object", *storing, how, "--stdin", stdin=file.data))
 
     def set_entries(self, entries: Mapping[str, Entry]) -> None:
         if gone := [path for path, entry in entries.items() if not entry.blob]:

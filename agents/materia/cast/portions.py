@@ -4,7 +4,7 @@ import contextlib
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from ....state.store.records import Version, unread_id
+from ....state.store.records import Version
 from ....state.timeline.merge import Conflict, apply_change
 from ....state.timeline.versions import File, NotKept
 from ....state.timeline.working_tree import read_in_tree
@@ -12,7 +12,7 @@ from .patches import Texts, not_shown, patch
 from .plumbing import Entry
 from .reading import open_store
 from .vcs import Checkpointer
-from .work import Change, Work, is_same
+from .work import UNKNOWN, Change, Work, is_same
 
 # whole: all that is uncommitted in the file. lines: a part of that. overlap: the parts cannot be told apart.
 # nested: in a submodule or a nested repository.
@@ -61,7 +61,7 @@ def _without_detours(moves: list[_Move]) -> list[_Move]:
 
 
 def _version(entry: Entry | None) -> Version:
-    return Version(entry.blob, entry.mode, committed=True) if entry else Version(unread_id(""))
+    return Version(entry.blob, entry.mode, committed=True) if entry else UNKNOWN
 
 
 class Division:

@@ -14,6 +14,7 @@ from .work import Work
 
 WHOLE_REQUEST = "request"
 Status = Literal["running", "completed", "failed", "cancelled", "over budget", "interrupted"]
+ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]*$")]
 
 
 class Task(msgspec.Struct, rename="camel"):
@@ -39,6 +40,16 @@ class Task(msgspec.Struct, rename="camel"):
     depends_on: list[str] = []
     # What its last builder said, for the builders of later tasks.
     account: str = ""
+    # In an isolated cast, git trees: the files that it began with, and those that it has made of them.
+    # The whole request's are the user's files, and all that has been merged into them.
+    base: ObjectId = ""
+    result: ObjectId = ""
+    # The files in which it could not be merged, and what its builder is told of that.
+    conflicts: list[str] = []
+    conflict: str = ""
+    # It is no planned task, but checks the merged result. Until a command fails, it passes over the other nodes.
+    is_recheck: bool = False
+    runs_only_commands: bool = False
 
 
 class Choice(msgspec.Struct, rename="camel"):
@@ -71,6 +82,11 @@ class CastState(msgspec.Struct, rename="camel"):
     first_task_node: str = END
     # The planned tasks are being worked on, and the request as a whole waits.
     is_in_tasks: bool = False
+    # It works in private trees, until its result has been applied. `anchor` is the commit beneath the user's files.
+    is_isolated: bool = False
+    anchor: ObjectId | None = None
+    # What was made there and is no part of a result.
+    not_carried_over: set[str] = set()
     # The number of the latest step begun; it names the step's Pi session.
     step: int = 0
     warned: bool = False
@@ -94,11 +110,11 @@ class CastState(msgspec.Struct, rename="camel"):
 
     @property
     def is_over(self) -> bool:
-        return self.node == END and self.status != "running"
+        return self.node == END and not self.is_isolated and self.status != "running"
 
     @property
     def plan(self) -> list[Task]:
-        return [task for task in self.tasks if task.status != "replanned"]
+        return [task for task in self.tasks if task.status != "replanned" and not task.is_recheck]
 
     @property
     def tasks_done(self) -> str:

@@ -12,9 +12,9 @@ from ..loadout.graph import reachable, tools_of
 from ..loadout.schema import AgentNode, Loadout, Role, Tools
 from .answers import InvalidAnswer
 from .briefs import correction
-from .cast import Stop
 from .naming import CommandLine
 from .reading import Activity
+from .stop import Stop
 from .visit import Visit
 
 _Answer = TypeVar("_Answer")

@@ -4,11 +4,11 @@ from ....state.base.text import capped_list
 from ..loadout.schema import AgentNode, CommandNode
 from . import briefs
 from .answers import read_plan, read_verdict
-from .cast import Stop
 from .checkpoint import make_checkpoint
 from .command import run_command
 from .plans import plan_text, tasks_of
 from .roles import RoleRun
+from .stop import Stop
 from .visit import Result, Visit
 
 
@@ -25,7 +25,7 @@ def _plan(visit: Visit, node: AgentNode) -> Result:
     cast, state, run = visit.cast, visit.cast.state, RoleRun(visit, node)
     while True:
         if not state.proposal or state.is_proposal_refused:
-            brief = briefs.plan_brief(state, visit.task)
+            brief = briefs.plan_brief(state, visit.task, cast.width > 1)
             state.proposal = run.ask_for(brief, briefs.PLAN_FORM, lambda text: tasks_of(read_plan(text), state))
             state.is_proposal_refused = False
             cast.save()

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Collection, Mapping
 from typing import Protocol
@@ -55,11 +54,8 @@ class GitCheckpointer:
         parent, others = git.head(), self.uncommitted() - whole
         wanted = {path: git.write(file, path) for path, file in parts.items()}
         index = git.own_file("materia-index")
-        scratch = git.with_index(index)
+        scratch = git.with_copy_of_index(index)
         try:
-            # The user's index spares hashing every file. It is only valid with its own time, which copy2 keeps.
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copy2(git.own_file("index"), index)
             scratch.run("read-tree", *(("--reset", parent) if parent else ("--empty",)))
             scratch.set_entries(wanted)
             self._commit_with_hooks(scratch, whole, wanted, message_file)

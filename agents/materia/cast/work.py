@@ -7,11 +7,13 @@ from typing import Literal
 
 import msgspec
 
-from ....state.store.records import Version
+from ....state.store.records import Version, unread_id
 
 # cast: a file tool of its own, or a command that names the file. command: during one that does not.
 # check: during a check or a git hook. shared: another agent's command ran too.
 Maker = Literal["cast", "command", "check", "shared"]
+# The same as no other version, and never kept.
+UNKNOWN = Version(unread_id("unknown"), signature="unknown")
 
 
 class Change(msgspec.Struct, rename="camel"):

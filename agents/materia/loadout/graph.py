@@ -82,6 +82,15 @@ def reachable(loadout: Loadout, start: str | None = None) -> dict[str, Node]:
     return found
 
 
+def passing_way(loadout: Loadout, start: str) -> dict[str, Node]:
+    """The nodes from `start` on, as long as every check passes."""
+    way: dict[str, Node] = {}
+    while start != END:
+        way[start] = loadout.pipeline.nodes[start]
+        start = way[start].after(True) or END
+    return way
+
+
 def commands_of(loadout: Loadout) -> list[str]:
     return [node.command for node in reachable(loadout).values() if isinstance(node, CommandNode)]
 

@@ -77,8 +77,11 @@ def parse_loadout(content: bytes, file: str, site: Site) -> tuple[Loadout, list[
         own, ignored = checked_values(written)
         loadout = msgspec.convert(_merge(_bundled(site), own), Loadout)
         _check_roles(loadout)
+        _check_isolation(loadout)
         check_graph(loadout)
         assign_duties_by_place(loadout)
+        if not loadout.is_isolated:
+            ignored += [key for key in ("setup", "copy") if own.get(key)]
     except json.JSONDecodeError as error:
         raise LookoutError(f"{file}: line {error.lineno}, column {error.colno}: {syntax_cause(error)}.") from error
     except UnicodeDecodeError as error:
@@ -130,3 +133,12 @@ def _check_roles(loadout: Loadout) -> None:
             raise BadKey(f"roles.{name}.systemPrompt", "it is missing.")
         if role.provider and not role.model:
             raise BadKey(f"roles.{name}.provider", "a provider needs a model beside it.")
+
+
+def _check_isolation(loadout: Loadout) -> None:
+    if loadout.isolate is False and loadout.parallel:
+        raise BadKey("isolate", "it is false, but parallel needs private trees. Remove one of them.")
+    for place, pattern in enumerate(loadout.copy):
+        parts = set(os.path.normpath(pattern).lower().split("/"))
+        if pattern.startswith(("/", "~/")) or parts & {".", "..", ".git", ".jj"}:
+            raise BadKey(f"copy[{place}]", "it must name files inside the project folder, and not in .git or .jj.")

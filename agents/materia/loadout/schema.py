@@ -85,9 +85,17 @@ class Loadout(Section):
     auto_commit: bool = False
     confirm_plan: bool | None = None
     artifact_dir: Text = ".pi/pi-materia"
+    isolate: bool | None = None
+    parallel: Annotated[int, Meta(ge=1, le=32)] | None = None
+    setup: Text | None = None
+    copy: list[Text] = []
     budget: Budget = field(default_factory=Budget)
     pipeline: Pipeline = field(default_factory=Pipeline)
     roles: dict[str, Role] = {}
+
+    @property
+    def is_isolated(self) -> bool:
+        return bool(self.isolate or self.parallel)
 
 
 def json_schema() -> dict[str, Any]:

@@ -41,6 +41,8 @@ class _Reader:
             case shapes.DictType(value_type=entry_shape):
                 names = [name for name in value if isinstance(value[name], dict) or not is_comment(name)]
                 return {name: self.read(value[name], entry_shape, _below(key, name)) for name in names}
+            case shapes.ListType(item_type=item_shape):
+                return [self.read(item, item_shape, f"{key}[{place}]") for place, item in enumerate(value)]
             case shapes.IntType():
                 return int(value)
         return value
@@ -89,6 +91,8 @@ def _fits(value: Any, shape: shapes.Type) -> bool:
             return isinstance(value, str) and re.search(pattern or "", value) is not None
         case shapes.LiteralType(values=values):
             return value in values
+        case shapes.ListType():
+            return isinstance(value, list)
     return isinstance(value, dict)
 
 
@@ -113,6 +117,8 @@ def _choices(shape: shapes.Type) -> list[str]:
             return ["text in quotes that is not blank and has no NUL" if pattern else "text in quotes"]
         case shapes.LiteralType(values=values):
             return [json.dumps(value) for value in values]
+        case shapes.ListType():
+            return ["a list in [ ]"]
     return ["an object in { }"]
 
 

@@ -13,7 +13,7 @@ type Question =
   | { type: "input"; question: string };
 type MateriaEvent =
   | { type: "message" | "result"; text: string; level: Level }
-  | { type: "account"; text: string }
+  | { type: "account"; text: string; prompt: string }
   | { type: "usage"; record: UsageRecord }
   | Progress
   | Question;
@@ -43,7 +43,7 @@ class View {
       case "account":
         // Unlike "nextTurn", this is written to the session, and unlike steering it costs no request.
         this.pi.sendMessage(
-          { customType: "materia-account", content: event.text, display: false },
+          { customType: "materia-account", content: event.text, display: false, details: { prompt: event.prompt } },
           { triggerTurn: false },
         );
         break;

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from support.materia import MESSAGE, PASS, Materia, command, only, plan, reject, write
+from support.materia import MESSAGE, PASS, Materia, Team, command, free_plan, only, plan, reject, write
 from support.model import bash, say
 from support.sandbox import wait_until
 
@@ -150,3 +150,18 @@ def test_an_overlap_is_put_to_the_user_in_a_shell_even_with_auto_commit(sandbox,
     screen.press("1", "Enter", "y", "Enter")
     screen.sees("Checkpoint", "yours stay uncommitted, in: README.md")
     assert repo.git("show", "--name-only", "--format=") == "README.md\nnew"
+
+
+def test_tasks_in_flight_are_shown_and_cancelled_together(sandbox, repo, screen):
+    Materia(sandbox, repo).loadout(parallel=2, confirmPlan=False)
+    scripts = {"a": [bash("sleep 601")], "b": [write("b"), say(), PASS], "c": [bash("sleep 603")]}
+    Team(sandbox.setup(), [free_plan(a=[], b=[], c=[], d=["a"])], **scripts)
+    screen.start("pi")
+    screen.sees("one")
+    screen.enter("/materia run Make it")
+    screen.sees(
+        "> builder     Title a", "bash sleep 601", "finished    Title b", "bash sleep 603", "pending     Title d"
+    )
+    screen.enter("/materia cancel")
+    screen.sees("Continue at builder")
+    assert len(repo.git("worktree", "list").splitlines()) == 1

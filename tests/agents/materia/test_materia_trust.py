@@ -21,6 +21,8 @@ def materia(sandbox, repo):
     [
         ({"budget": {"maxCostUsd": 1, "maxTokens": 9}, "maxBuilderAttempts": 2, "artifactDir": "casts"}, []),
         ({"roles": {"evaluator": {"systemPrompt": "Be strict."}, "gitMaintainer": {"tools": "coding"}}}, []),
+        ({"isolate": True, "parallel": 1}, []),
+        ({"parallel": 2, "setup": "npm ci", "copy": [".env"]}, ["parallel", "setup", "copy"]),
         ({"budget": {"maxCostUsd": None}}, ["budget.maxCostUsd"]),
         ({"budget": {"maxCostUsd": 6}, "autoCommit": True}, ["budget.maxCostUsd", "autoCommit"]),
         ({"confirmPlan": False, "maxBuilderAttempts": 4}, ["confirmPlan", "maxBuilderAttempts"]),
