@@ -50,7 +50,7 @@ def _raise(context: Context, loss: Loss, program: str) -> str:
     if kept:
         calls = [context.call_of(tool) for tool in context.turn.tools if tool.kind != "read"]
         make_room_for(store, len(kept))
-        step = add_step(store, Step(loss.root, 0, "loss", "concurrent" if context.commands else "own", calls), kept)
+        step = add_step(store, Step(loss.root, 0, "loss", "concurrent" if loss.by_command else "own", calls), kept)
         # The command must work as soon as anyone can read it.
         store.commit()
         context.recorder.ledger(loss.root).latest = step.time
@@ -59,7 +59,7 @@ def _raise(context: Context, loss: Loss, program: str) -> str:
 
     is_doubtful = all(change.before.doubtful for change in loss.changes)
     place = f" from {loss.place}" if loss.place else ""
-    when = "command" if context.commands else "write"
+    when = "command" if loss.by_command else "write"
     names = _names(context, loss.changes)
     whose = "may not be yours" if is_doubtful else "was not yours"
     for_model = [f"Uncommitted work that {whose} was discarded{place} during your last {when}: {names}"]

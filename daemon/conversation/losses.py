@@ -34,6 +34,7 @@ class Loss(NamedTuple):
     root: str
     changes: list[FileChange]
     place: str = ""
+    by_command: bool = True
 
 
 class LossFinder:
@@ -50,7 +51,8 @@ class LossFinder:
             final = self._news.files[change.path].after
             if change.path not in on_disk and await self._is_lost(change.path, change.before, change.after, final):
                 on_disk[change.path] = FileChange(change.path, change.before, final)
-        losses = [Loss(self._news.root, list(on_disk.values()))]
+        by_command = any(self._news.files[path].before_command for path in on_disk)
+        losses = [Loss(self._news.root, list(on_disk.values()), by_command=by_command)]
         if self._context.commands:
             losses.append(Loss(self._news.root, await self._lost_from_index(), "the index"))
             moves = self._news.moves

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from ...state.base.paths import settings_file
 from ...state.store.database import Store
-from ...state.store.expiry import expire
+from ...state.store.expiry import expire, is_overdue
 from ...state.store.migration import remove_released_caches
 from ...state.store.policy import Policy, load_policy
 from ...state.store.presences import Presence, read_presences, remove_presence, write_presence
@@ -68,6 +68,13 @@ class Recorder:
             self.presences = read_presences(self.store)
             for ledger in self._ledgers.values():
                 ledger.is_stale = True
+        if self.store.used > self.store.limit or is_overdue(self.store, self.policy.days):
+            self._expire()
+
+    def _expire(self) -> None:
+        watched = {ledger.root for tree, ledger in self._holders.items() if not tree.retired}
+        self._ledgers = {root: ledger for root, ledger in self._ledgers.items() if root in watched}
+        expire(self.store, self.policy.days, list(map(os.fsencode, watched)))
 
     def refresh_if_touched(self) -> None:
         if not self.storage.seems_untouched:
@@ -132,12 +139,10 @@ class Recorder:
     def tend(self) -> None:
         """Expires what is old, and forgets the trees and agents that have gone."""
         self.refresh()
-        watched = {ledger.root for tree, ledger in self._holders.items() if not tree.retired}
-        self._ledgers = {root: ledger for root, ledger in self._ledgers.items() if root in watched}
         for presence in list(self.presences.values()):
             if not presence.is_alive:
                 self.dismiss(presence.agent)
-        expire(self.store, self.policy.days, list(map(os.fsencode, watched)))
+        self._expire()
 
     def close(self) -> None:
         for timer in self._timers.values():

@@ -146,8 +146,12 @@ class Storage:
 
     def flush(self) -> Store:
         while self._writes:
-            self._writes[0](self.store)
-            self._writes.popleft()
+            write = self._writes.popleft()
+            try:
+                write(self.store)
+            except sqlite3.Error:
+                self._writes.appendleft(write)  # For the store that takes this one's place.
+                raise
         return self.store
 
     def _commit_soon(self) -> None:

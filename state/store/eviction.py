@@ -43,6 +43,8 @@ def make_room(store: Store, size: int) -> bool:
             spare = store.capacity - store.used
             if spare >= size or not _evict(store, size - spare + int(store.capacity * _SHARE_FREED)):
                 break
+        if store.number("PRAGMA page_count") * PAGE > store.capacity + store.largest_blob // 4:
+            shrink(store)  # The limit has been lowered.
         store.spare = min(store.capacity - store.used, max(size, _LONGEST_UNMEASURED))
     store.spare -= size
     return store.spare >= 0
@@ -155,3 +157,12 @@ def _evict_records(store: Store) -> bool:
     emptied = "SELECT id FROM steps WHERE NOT EXISTS (SELECT 1 FROM changes WHERE step = id)"
     remove_steps(store, [step for (step,) in store.sql.execute(emptied).fetchall()])
     return bool(doomed)
+
+
+def shrink(store: Store) -> None:
+    """Gives free pages back to the file system, a few at a time, since they pass through the log."""
+    free = store.number("PRAGMA freelist_count")
+    for _ in range(0, free, 32):
+        store.sql.executescript("PRAGMA incremental_vacuum(32)")
+    if free:
+        store.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()

@@ -3,7 +3,7 @@
 import time
 
 from .database import PAGE, Store
-from .eviction import make_room, remove_contents, remove_steps
+from .eviction import make_room, remove_contents, remove_steps, shrink
 
 _DAY = 24 * 3600 * 10**9
 _MEMORY_DAYS = 30
@@ -46,7 +46,7 @@ def _expire_contents(store: Store, cutoff: int) -> None:
         remove_contents(store, unused)
 
 
-def shrink(store: Store) -> None:
-    """Gives free pages back to the file system, a few at a time, since they pass through the log."""
-    for _ in range(0, store.number("PRAGMA freelist_count"), 32):
-        store.sql.executescript("PRAGMA incremental_vacuum(32)")
+def is_overdue(store: Store, days: float) -> bool:
+    """By an hour in two weeks, so that steps go in batches."""
+    oldest = store.number("SELECT (SELECT time FROM steps ORDER BY id LIMIT 1)")
+    return 0 < oldest < time.time_ns() - days * _DAY * 1.003

@@ -1,5 +1,6 @@
 """What the model hears of changed files, and of the others who work beside it."""
 
+from support import toolchain
 from support.agent import Agent
 from support.sessions import starting
 
@@ -80,3 +81,17 @@ def test_whose_work_is_whose_is_said_once_and_at_a_commit_that_mixes_them(repo, 
     assert starting(agent.bash("git add own.py && git commit -qm Own"), "Your commit") == []
     assert "Your commit took along changes that were not yours, in: a.py" in agent.bash("git commit -qam All")
     assert agent.alerts[-1].endswith("not its own, in: a.py")
+
+
+def test_jjs_bookkeeping_is_not_news(sandbox, repo):
+    sandbox.use(toolchain.jj())
+    repo.sh(
+        "jj git init --colocate; jj config set --repo user.name T; jj config set --repo user.email t@example.invalid"
+    )
+    agent = Agent(sandbox, repo)
+    assert "jj manages" in agent.prompt()[0]
+    agent.write("new.py")
+    notes = agent.bash("jj status; jj new")
+    assert starting(notes, "HEAD moved", "Changed", "Uncommitted") == []
+    repo.write("a.py", "mine\n")
+    assert starting(agent.bash("jj status"), "HEAD moved", "Uncommitted work") == []

@@ -1,5 +1,6 @@
 """What the record keeps, and how it bears a store that fails."""
 
+import json
 import os
 import resource
 import sqlite3
@@ -138,3 +139,38 @@ def test_a_reply_that_the_session_never_got_comes_again(sandbox, repo):
     agent.cursor = "123"
     agent.prompt()
     assert agent.reply == {"wants_earlier": True}
+
+
+def test_old_steps_expire_and_a_lowered_limit_holds_at_once(in_sandbox, repo):
+    agent = Agent(in_sandbox, repo)
+    repo.write("a", "old\n")
+    agent.prompt()
+    for _ in range(8):
+        repo.write("a", os.urandom(900_000))
+        agent.prompt()
+    repo.write("a", "standing\n")
+    agent.connection.sync(record=True)
+    assert size_on_disk() > 7_000_000
+    in_sandbox.settings("[timeline]\nmax_megabytes = 3\n")
+    agent.connection.sync(record=True)
+    assert size_on_disk() <= 3_000_000
+    in_sandbox.settings("[timeline]\ndays = 1e-9\n")
+    agent.connection.sync(record=True)
+    assert kept("standing\n") and Store(1 << 30).number("SELECT count(*) FROM contents") == 1
+
+
+def test_one_conversations_syncs_are_answered_in_order_on_any_connection(sandbox, repo):
+    agent = Agent(sandbox, repo)
+    agent.prompt()
+    repo.sh("echo >a; git add a; git commit -qm Theirs")
+    turn = {"session": agent.session, "agent": agent.name, "phase": "before_tools", "cursor": agent.cursor}
+    connections = [Connection(sandbox, repo) for _ in range(5)]
+    for number, connection in enumerate(connections):
+        tool = {"kind": "write", "id": f"{number}", "path": str(repo / f"{number}"), "digest": content_id(b"x")}
+        request = {"op": "sync", **connection.opening, "turn": turn | {"tools": [tool | {"exact": True}]}}
+        repo.write(f"{number}", "x")
+        connection.socket.sendall(json.dumps(request).encode() + b"\n")
+    assert all("error" not in json.loads(connection.lines.readline()) for connection in connections)
+    for number in range(5):
+        agent.write(f"{number}")
+        assert not agent.blocked

@@ -1,6 +1,7 @@
 """A loss, and a reminder's send-back, as the model and the user meet them in real Pi."""
 
 from support.model import bash, meanwhile, say, write
+from support.sandbox import wait_until
 from support.sessions import starting
 
 WIPE = "git checkout . && git clean -fd"
@@ -23,3 +24,20 @@ def test_print_mode_warns_on_standard_error_and_keeps_the_answer(sandbox, repo):
     result = sandbox.run("pi", "-p", "Go", cwd=repo, timeout=60)
     assert "discarded during the agent's command: notes.md" in result.stderr
     assert "give your whole answer again" in model.requests[3].user_text and result.stdout == "The answer, again.\n"
+
+
+def test_an_aborted_command_is_over_and_its_loss_is_told(sandbox, repo):
+    repo.write("notes.md", "my notes\n")
+    pi = sandbox.pi(repo)
+    pi.model.script[:] = [bash("rm notes.md; sleep 600")]
+    pi.command("prompt", message="Go.")
+    wait_until(lambda: not (repo / "notes.md").exists())
+    pi.command("abort")
+    pi.wait_for(lambda event: event["type"] == "agent_settled")
+    repo.write("later.md")
+    wait_until(lambda: "later.md" in sandbox.lookout("timeline", cwd=repo.path).stdout)
+    (request,) = pi.prompt()
+    assert "Changed while none of your tools ran: later.md (added)" in request.notes
+    (note,) = starting(request.notes, "Uncommitted work")
+    repo.sh(note.rpartition("with: ")[2])
+    assert (repo / "notes.md").read_text() == "my notes\n"
