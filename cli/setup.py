@@ -22,8 +22,6 @@ Next, optional: /lookout hooks install, in each repository, lets the agent tell 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-service", action="store_true", help="leave the daemon to start on demand")
-    parser.add_argument("--undo", action="store_true", help=argparse.SUPPRESS)
-    parser.add_argument("--purge", action="store_true", help=argparse.SUPPRESS)
     parser.set_defaults(run=run)
 
 
@@ -49,21 +47,7 @@ def _set_up_package(source: str) -> None:
         print_problems([Problem(cause, 'Add to your shell\'s profile: export PATH="$HOME/.local/bin:$PATH"')])
 
 
-def _undo(options: argparse.Namespace) -> int:
-    """What `/lookout uninstall` runs."""
-    from . import uninstall
-
-    if failed := uninstall.run(options):
-        return failed
-    if removed := package.remove_environment():
-        print(f"Removed {' and '.join(map(safe_line, removed))}, so the `pi-lookout` command is gone too.")
-        print("Before that /reload, run `pi remove` with the source that `pi list` shows, or Pi sets it up again.")
-    return 0
-
-
 def run(options: argparse.Namespace) -> int:
-    if options.undo:
-        return _undo(options)
     if source := package.source():
         _set_up_package(source)
     else:

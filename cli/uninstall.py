@@ -8,6 +8,7 @@ import sqlite3
 
 from ..hooks.git import installer as git_hooks
 from ..hooks.pi import installer as extension
+from ..hooks.pi import package
 from ..state import client
 from ..state.base import paths
 from ..state.base.errors import LookoutError
@@ -71,4 +72,7 @@ def run(options: argparse.Namespace) -> int:
     _remove_state(options.purge)
     print("pi-lookout is uninstalled. Your rules, markers, threads, casts and settings are as they were.")
     print("Type /reload in any open Pi, or it will start the daemon again.")
+    if removed := package.remove_environment():
+        print(f"Removed {' and '.join(map(safe_line, removed))}, so the `pi-lookout` command is gone too.")
+        print("Before that /reload, run `pi remove` with the source that `pi list` shows, or Pi sets it up again.")
     return 0

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..state.base.errors import LookoutError
 from ..state.base.files import read_user_file
 from ..state.base.paths import ancestors, project_folder
+from ..state.git.gitfile import named_git_dir
 from ..state.git.runner import Git, GitError, visible_subfolders
 from .stamps import Stamps
 from .trees.git.repository import is_too_wide
@@ -105,11 +106,9 @@ class LayoutFinder:
 
     def _is_bare(self, folder: str) -> bool:
         """Whether its .git is, or names, a repository with no working tree. A linked worktree's has no config."""
-        git_dir, read_at = f"{folder}/.git", time.time_ns()
-        with contextlib.suppress(LookoutError, ValueError):
-            if os.path.isfile(git_dir):
-                named = (read_user_file(git_dir) or b"").removeprefix(b"gitdir: ").rstrip(b"\r\n")
-                git_dir = os.path.join(folder, os.fsdecode(named))
+        read_at = time.time_ns()
+        git_dir = named_git_dir(folder) or f"{folder}/.git"
+        with contextlib.suppress(LookoutError):
             configs = [f"{git_dir}/config", f"{git_dir}/config.worktree"]
             if any(_BARE.search(read_user_file(config) or b"") for config in configs):
                 self._read.append(Stamps([f"{folder}/.git", *configs], read_at))

@@ -1,16 +1,14 @@
 """macOS grants ~/Documents and the like to each program apart, so a daemon may be denied what its client can read."""
 
 import asyncio
-import contextlib
 import errno
 import os
 import sys
 import time
 from functools import partial
 
-from ...state.base.errors import LookoutError
-from ...state.base.files import read_user_file
 from ...state.base.paths import ancestors
+from ...state.git.gitfile import named_git_dir
 from ..tasks import in_thread
 
 HAS_PRIVACY_CONTROLS = sys.platform == "darwin"
@@ -22,13 +20,7 @@ _probes: dict[str, tuple[asyncio.Future[str | None], float]] = {}
 
 def _git_folders_named_above(cwd: str) -> list[str]:
     """A linked worktree's lies elsewhere."""
-    folders = []
-    for folder in ancestors(cwd):
-        with contextlib.suppress(LookoutError):
-            text = read_user_file(f"{folder}/.git") or b""
-            if text.startswith(b"gitdir: ") and b"\0" not in text:
-                folders.append(os.path.join(folder, os.fsdecode(text.removeprefix(b"gitdir: ").rstrip(b"\r\n"))))
-    return folders
+    return [git_dir for folder in ancestors(cwd) if (git_dir := named_git_dir(folder))]
 
 
 def _denied_folder(cwd: str) -> str | None:

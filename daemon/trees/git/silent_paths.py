@@ -1,11 +1,9 @@
 """Paths whose status can change with no event in the tree. Each sync checks, by stat, the file that decides it."""
 
-import contextlib
 import os
 from typing import NamedTuple
 
-from ....state.base.errors import LookoutError
-from ....state.base.files import read_user_file
+from ....state.git.gitfile import named_git_dir
 
 _MOST = 100
 
@@ -36,11 +34,8 @@ class SilentPaths:
 
     def add_gitfile_in(self, folder: str) -> None:
         """A folder with a `.git` file is a repository only while the git folder that it names is there."""
-        with contextlib.suppress(LookoutError, ValueError):
-            text = read_user_file(f"{self._root}/{folder}/.git") or b""
-            if text.startswith(b"gitdir: ") and b"\0" not in text:
-                git_dir = os.fsdecode(text.removeprefix(b"gitdir: ").rstrip(b"\r\n"))
-                self._add(folder, os.path.join(self._root, folder, git_dir, "HEAD"), is_folder=True)
+        if git_dir := named_git_dir(f"{self._root}/{folder}"):
+            self._add(folder, f"{git_dir}/HEAD", is_folder=True)
 
     def _add(self, path: str, file: str, is_folder: bool) -> None:
         if len(self._witnesses) < _MOST or path in self._witnesses:

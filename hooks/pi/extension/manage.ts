@@ -9,12 +9,11 @@ function tell(ctx: ExtensionContext, text: string, level: "info" | "warning"): v
 }
 
 export async function manage(pi: ExtensionAPI, lookout: Lookout, ctx: ExtensionContext, text: string): Promise<void> {
-  let words = text.split(/\s+/);
+  const words = text.split(/\s+/);
   const request = words.join(" ");
   if (!MANAGING.includes(request)) return tell(ctx, `/lookout takes nothing, or: ${MANAGING.join(", ")}.`, "warning");
   if (words[0] === "uninstall") {
     if (ctx.hasUI && !(await ctx.ui.confirm("Remove pi-lookout?", `This runs \`pi-lookout ${request}\`.`))) return;
-    words = ["setup", "--undo", ...words.slice(1)];
   }
   const [program, ...leading] = lookout.command;
   const { stdout, stderr, code } = await pi.exec(program, [...leading, ...words], { cwd: ctx.cwd });
