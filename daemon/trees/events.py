@@ -11,6 +11,8 @@ class Events:
     folders: set[str] = field(default_factory=set)
     # Paths on which only git's own word will do.
     doubted: set[str] = field(default_factory=set)
+    # Folders whose tracked files have yet to be checked for hard links.
+    links_unchecked: set[str] = field(default_factory=set)
     # Nothing that is known of the files can be relied on.
     everything: bool = False
     # The rest is in the git folders: the paths of refs, and folders that came or went, as (git folder, path).
@@ -23,7 +25,7 @@ class Events:
 
     @property
     def is_broad(self) -> bool:
-        return self.everything or self.config or bool(self.folders)
+        return self.everything or self.config or bool(self.folders or self.links_unchecked)
 
     @property
     def is_only_files(self) -> bool:

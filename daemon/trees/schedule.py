@@ -37,6 +37,8 @@ class _Burst:
     since: float
     timer: asyncio.TimerHandle
     eager_left: int = _EAGER_REFRESHES
+    # How many files the eager refreshes have followed since a sync.
+    files: int = 0
 
 
 class Schedule:
@@ -52,6 +54,7 @@ class Schedule:
         self._lock = asyncio.Lock()
         self._queued: asyncio.Task[None] | None = None
         self._burst: _Burst | None = None
+        self._is_about_to_check = False
         # A first look counts as one.
         self._is_quiet = True
 
@@ -74,15 +77,22 @@ class Schedule:
         self.event_count += 1
         if self._burst is None:
             self._burst = _Burst(self._loop.time(), self._listen_for_pause())
-        if self.due is None and self._burst.eager_left:
+        if self._burst.eager_left and not self._is_about_to_check:
+            self._is_about_to_check = True
             self._loop.call_soon(self._refresh_if_small)
         return self.when_asked()
 
     def _refresh_if_small(self) -> None:
-        is_small = self.due and not self.due.is_broad and len(self.due.files) <= _MOST_FILES_WHEN_EAGER
-        if is_small and self._burst and self._burst.eager_left:
-            self._burst.eager_left -= 1
+        self._is_about_to_check, due, burst = False, self.due, self._burst
+        if not (due and burst and burst.eager_left) or due.is_broad or len(due.files) > _MOST_FILES_WHEN_EAGER:
+            return
+        files = burst.files + len(due.files)
+        # A checkout writes files, the index and then HEAD. Between the last two, it all looks staged.
+        may_be_checkout = files > 1 and not due.refs
+        if not (may_be_checkout and (due.index or burst.eager_left == 1)):
+            burst.eager_left -= 1
             self.catch_up()
+            burst.files = files
 
     def _listen_for_pause(self) -> asyncio.TimerHandle:
         return self._loop.call_later(_QUIET_PERIOD, self._check_pause, self.event_count)
@@ -99,6 +109,8 @@ class Schedule:
 
     def catch_up(self) -> asyncio.Task[None] | None:
         """Follows the events that are due. Syncs that arrive during a refresh share the next one."""
+        if self._burst:
+            self._burst.files = 0
         if self._queued:
             return self._queued
         busy = self._lock.locked()

@@ -2,14 +2,23 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable
 
 from ....state.git.runner import Git
+from ...stamps import stamp
 from .config import Config
+from .listing import Listing
 from .porcelain import Head, Status, literal, read_status
 from .rows import Rows
 from .tracked import Tracked
 from .untracked import add_ignored, covered_folders, fill_folders, list_others
+
+# About 15,000 files.
+_LARGEST_SMALL_INDEX = 1_500_000
+
+
+def _is_small(index_file: str) -> bool:
+    _, size, _ = stamp(index_file) or (0, 0, 0)
+    return size <= _LARGEST_SMALL_INDEX
 
 
 class Answers:
@@ -31,15 +40,20 @@ class Answers:
         self.count += 1
 
     async def update(
-        self, config: Config, pathspecs: list[str] | None, count_ahead: bool, meanwhile: Awaitable[None] | None = None
+        self, config: Config, pathspecs: list[str] | None, count_ahead: bool, listing: Listing | None = None
     ) -> Status:
-        """`pathspecs` is None for the whole tree, and empty for the branch alone. `meanwhile` reads what is tracked."""
-        started = time.time_ns()
-        asking, meanwhile = self._ask(config, pathspecs, count_ahead), meanwhile or asyncio.sleep(0)
-        if self._too_wide or pathspecs == []:
-            status, _ = await asyncio.gather(asking, meanwhile)
+        """`pathspecs` is None for the whole tree, and empty for the branch alone. `listing` is updated meanwhile."""
+        started, lists_files = time.time_ns(), not self._too_wide and pathspecs != []
+        # A status that lists ignored files walks all of a crowd. Asking apart walks the tracked folders twice.
+        asks_apart = lists_files and bool(pathspecs or self.rows.crowds or _is_small(config.index_file))
+        asking = self._ask(config, pathspecs, count_ahead, list_ignored=lists_files and not asks_apart)
+        if listing:
+            status, others = await asyncio.gather(asking, listing.update(config, with_others=asks_apart))
+        elif asks_apart:
+            status, others = await asyncio.gather(asking, list_others(self._git, self._root, pathspecs))
         else:
-            status, others, _ = await asyncio.gather(asking, list_others(self._git, self._root, pathspecs), meanwhile)
+            status, others = await asking, []
+        if lists_files:
             add_ignored(status, others)
             await self._fill_folders(config, status, pathspecs, started)
         await self.rows.replace(status, pathspecs)
@@ -49,7 +63,7 @@ class Answers:
         return status
 
     async def still_hold(self, config: Config) -> bool:
-        status = await self._ask(config, None, count_ahead=False)
+        status = await self._ask(config, None, count_ahead=False, list_ignored=False)
         await self._fill_folders(config, status, None, time.time_ns())
         return (status.rows, status.untracked) == (self.rows.tracked, self.rows.untracked)
 
@@ -57,7 +71,7 @@ class Answers:
         covered = await covered_folders(self._root, status, self._tracked, pathspecs)
         await fill_folders(self._git, self._root, status, covered, started, not config.lists_all_untracked)
 
-    async def _ask(self, config: Config, pathspecs: list[str] | None, count_ahead: bool) -> Status:
+    async def _ask(self, config: Config, pathspecs: list[str] | None, count_ahead: bool, list_ignored: bool) -> Status:
         git, root, started = self._git, self._root, time.monotonic()
         untracked = "all" if config.lists_all_untracked else "normal"
         # Uncounted files are still listed, for reminders, unless that means walking a home folder.
@@ -68,7 +82,8 @@ class Answers:
             options.append("--ignore-submodules=dirty")  # Or git would run there, under that submodule's configuration.
         if pathspecs is not None:
             options += literal(pathspecs or [".git"])  # .git matches nothing.
-        status = await read_status(git, root, f"--untracked-files={untracked}", *options)
+        ignored = ["--ignored=matching"] if list_ignored else []
+        status = await read_status(git, root, f"--untracked-files={untracked}", *ignored, *options)
         if status.untracked_in_submodule and not config.counts_untracked and untracked != "no":
             # Our asking for untracked files has made a submodule dirty that is clean to the user.
             status.rows = (await read_status(git, root, "--untracked-files=no", *options)).rows

@@ -117,6 +117,8 @@ class Follower:
             doubted = await self._ask_git(commits, pathspecs, ask_refs or everything)
             doubted |= await triage.enter_false_repositories() | await triage.watch_all_but_crowds()
             ask_refs = everything = False
+        if triage.links_unchecked:
+            self._tree.schedule.soon().links_unchecked |= triage.links_unchecked
         scope.marker_folders |= marker_folders(scope.files)
         return scope
 
@@ -141,6 +143,8 @@ class Follower:
             changes = await self._reload_index(anew) if events.index or anew else {}
             await triage.sort_entries(changes, between_heads, ask_refs)
         await triage.sort_paths()
+        if events.links_unchecked:
+            await triage.check_links(events.links_unchecked)
 
     async def _reload_index(self, anew: bool) -> Changes | None:
         config = self._view.config

@@ -9,7 +9,8 @@ import os
 import struct
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import accumulate, islice, takewhile, tee
+from operator import attrgetter
 from typing import NamedTuple
 
 from ...watching.folders import lineage, parent_of
@@ -34,6 +35,7 @@ GITLINK = 0o160000
 _BLOCK_ENTRIES = 16
 _STAT = struct.Struct(">8xII8xI8xI")
 _MOST_CHANGES = 5000
+_MOST_LOOKUPS_REMEMBERED = 200
 
 
 class Entry(NamedTuple):
@@ -64,6 +66,18 @@ def _not_plain(entry: Entry | None) -> Entry | None:
     return entry and entry._replace(plain=False)
 
 
+_first_of, _entries_of, _data_of = attrgetter("first"), attrgetter("entries"), attrgetter("data")
+
+
+def _unchanged_run(blocks: list[_Block], start: int, data: bytes, offset: int, name_before: bytes) -> list[_Block]:
+    """The blocks from `start` on that follow each other in `data`. A loop of ours would take three times as long."""
+    if start >= len(blocks) or blocks[start].name_before != name_before:
+        return []
+    texts, same_texts = tee(map(_data_of, map(blocks.__getitem__, range(start, len(blocks)))))
+    matches = map(data.startswith, texts, accumulate(map(len, same_texts), initial=offset))
+    return blocks[start : start + sum(takewhile(bool, matches))]
+
+
 class _Split(Exception):
     pass
 
@@ -80,6 +94,7 @@ class Index(Tracked):
         self._firsts: list[bytes] = []
         self._open_block: tuple[_Block | None, list[bytes], list[bytes]] = None, [], []
         self._last_changes: Changes = {}
+        self._looked_up: dict[str, Entry | None] = {}
         self.count = 0
         self.written = Written()
         # Git reads the files that are as new as the index, so a date that git did not give it changes the status.
@@ -138,16 +153,16 @@ class Index(Tracked):
         changes: Changes | None = None if known is None else {}
         old = known or []
         blocks: list[_Block] = []
-        offset, left, name, parsed = HEADER.size, self.count, b"", 0
-        for position in range(max(len(old), 1)):
-            block = old[position] if old else None
-            if block and block.entries <= left and block.name_before == name and data.startswith(block.data, offset):
-                blocks.append(block)
-                offset, left, name = offset + len(block.data), left - block.entries, block.last
-                if position + 1 < len(old) or not left:
-                    continue
-                block = None
-            limit = old[position + 1].first if position + 1 < len(old) else None
+        offset, left, name, position, parsed = HEADER.size, self.count, b"", 0, 0
+        while position < len(old) or left:
+            run = _unchanged_run(old, position, data, offset, name)
+            if run and (entries_in_run := sum(map(_entries_of, run))) <= left:
+                blocks += run
+                offset, left = offset + sum(map(len, map(_data_of, run))), left - entries_in_run
+                name, position = run[-1].last, position + len(run)
+                continue
+            block, position = old[position] if position < len(old) else None, position + 1
+            limit = old[position].first if position < len(old) else None
             before = self._contents(block) if block and changes is not None else []
             after: list[RawEntry] = []
             entries = islice(self._parse(data, offset, name), left)
@@ -166,8 +181,12 @@ class Index(Tracked):
                 self._record(changes, before, after)
         if find_link(data, offset, self._id_size) is not None:
             raise _Split("it is split")
-        self._blocks, self._firsts = blocks, [block.first for block in blocks]
+        self._blocks, self._firsts = blocks, list(map(_first_of, blocks))
         self._last_changes = changes or {}
+        if changes is None:
+            self._looked_up.clear()
+        for path in self._last_changes:
+            self._looked_up.pop(path, None)
         return changes
 
     def _record(self, changes: Changes, before: list[RawEntry], after: list[RawEntry]) -> None:
@@ -199,9 +218,13 @@ class Index(Tracked):
         return b"", b""
 
     def entry(self, path: str) -> Entry | None:
-        name = os.fsencode(path)
-        found, header = self._seek(name)
-        return self._decode(header) if name and found == name else None
+        if path not in self._looked_up:
+            if len(self._looked_up) >= _MOST_LOOKUPS_REMEMBERED:
+                self._looked_up.clear()
+            name = os.fsencode(path)
+            found, header = self._seek(name)
+            self._looked_up[path] = self._decode(header) if name and found == name else None
+        return self._looked_up[path]
 
     def _first_name_from(self, name: bytes) -> bytes:
         return self._seek(name)[0]
@@ -213,6 +236,14 @@ class Index(Tracked):
             name, is_folder, _ = found[len(prefix) :].partition(b"/")
             yield os.fsdecode(name)
             start = prefix + name + (b"0" if is_folder else b"\0")  # "0" follows "/".
+
+    def paths_in(self, folder: str) -> Iterator[str]:
+        """Of the entries at any depth."""
+        prefix = os.fsencode(folder and folder + "/")
+        for block in self._blocks[max(bisect_right(self._firsts, prefix) - 1, 0) :]:
+            if block.first > prefix and not block.first.startswith(prefix):
+                return
+            yield from (os.fsdecode(name) for name, _, _ in self._contents(block) if name.startswith(prefix))
 
     def size_on_disk(self, path: str, blob: str) -> int:
         entries = self.entry(path), self._last_changes.get(path, (None, None))[0]

@@ -15,6 +15,21 @@ class _Watch(NamedTuple):
     inode: int
 
 
+def _lstat(file: str) -> os.stat_result | None:
+    try:
+        return os.lstat(file)
+    except OSError:
+        return None
+
+
+def _is_linked(info: os.stat_result | None) -> bool:
+    return info is not None and info.st_nlink > 1 and stat.S_ISREG(info.st_mode)
+
+
+def has_other_links(file: str) -> bool:
+    return _is_linked(_lstat(file))
+
+
 class LinkWatch:
     def __init__(self, watcher: Watcher, root: str, sink: Sink) -> None:
         self._watcher = watcher
@@ -30,13 +45,10 @@ class LinkWatch:
         file = f"{self._root}/{path}"
         release = self._watcher.watch_link_count(file, self._sink, path)
         self.drop(path)
-        try:
-            info = os.lstat(file)
-        except OSError:
-            info = None
+        info = _lstat(file)
         if release:
             self._watches[path] = _Watch(release, info.st_ino if info else 0)
-        return info is not None and info.st_nlink > 1 and stat.S_ISREG(info.st_mode)
+        return _is_linked(info)
 
     def drop(self, path: str) -> None:
         if watch := self._watches.pop(path, None):

@@ -14,6 +14,7 @@ from ..markers import marker_folders
 from .config import Config
 from .tracked import MOST_HIDDEN, Staged, Tracked
 
+OTHERS = "--others", "--directory"
 # A record is a tag, a mode, a blob, a stage, a tab and a name. A sparse checkout skips the files that are not there.
 _ASSUMED = re.compile(rb"\0h 1[02]")
 _ASSUMED_OR_SKIPPED = re.compile(rb"\0[hsS] 1[02]")
@@ -32,15 +33,21 @@ class Listing(Tracked):
         self._text = b"\0"
         self._read_from: tuple[Stamps, bool] | None = None
 
-    async def update(self, config: Config) -> None:
-        if self._read_from and not self._read_from[0].changed({}) and self._read_from[1] == config.is_sparse:
-            return
+    async def update(self, config: Config, with_others: bool = False) -> list[str]:
+        """`with_others` spares a git: it returns what lies beside tracked files, too."""
+        is_known = self._read_from and not self._read_from[0].changed({}) and self._read_from[1] == config.is_sparse
+        if is_known and not with_others:
+            return []
         index_file = Stamps([config.index_file], time.time_ns())
-        self._text = b"\0" + await run_git(self._git, self._root, "ls-files", "-z", "-v", "--stage")
+        options = "-z", "-v", "--stage", *(OTHERS if with_others else ())
+        output = b"\0" + await run_git(self._git, self._root, "ls-files", *options)
+        end_of_others = output.index(b"\0", output.rfind(b"\0? ") + 1) if output.startswith(b"\0? ") else 0
+        self._text = output[end_of_others:]
         self._read_from = index_file, config.is_sparse
         self.marker_folders = marker_folders(name for name, _ in self._records(_IN_MARKER_FOLDER))
         self.gitlinks = {name for name, _ in self._records(_GITLINK)} if b" 160000 " in self._text else set()
         self.hidden = dict(islice(self._records(_ASSUMED if config.is_sparse else _ASSUMED_OR_SKIPPED), MOST_HIDDEN))
+        return os.fsdecode(output[:end_of_others]).split("\0? ")[1:]
 
     def forget(self) -> None:
         self._text, self._read_from = b"\0", None

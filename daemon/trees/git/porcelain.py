@@ -56,7 +56,7 @@ class Status:
     # The rows of `untracked` that git does not print.
     unreported: set[str] = field(default_factory=set)
     crowds: dict[str, Crowd] = field(default_factory=dict)
-    # The ignored files beside tracked ones.
+    # At least the ignored files beside tracked ones.
     ignored: set[str] = field(default_factory=set)
     # Among the folders with nothing tracked in them.
     marker_folders: set[str] = field(default_factory=set)
@@ -88,6 +88,8 @@ async def read_status(git: Git, root: str, *options: str) -> Status:
         kind = record[0]
         if kind == "?":
             status.untracked[record[2:]] = {record[2:]}
+        elif kind == "!":
+            status.ignored.add(record[2:])
         elif kind == "#":
             key, _, headers[key] = record[2:].partition(" ")
         elif kind == "u":

@@ -156,7 +156,7 @@ class Repository(Tree):
 
     async def _survey(self, config: Config, events: Events) -> Scope:
         """A look at everything, with no help from events."""
-        status = await self._answers.update(config, None, True, self._listing.update(config))
+        status = await self._answers.update(config, None, True, self._listing)
         if not self._too_wide:
             present = (folder for folder in self._listing.gitlinks if os.path.exists(f"{self.root}/{folder}/.git"))
             self._submodules.keep(set(present))

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
 from ...tasks import paced
 from ...watching.folders import FolderWatch, Walk, lineage, parent_of, topmost
@@ -15,7 +16,7 @@ from .crowds import MOST_FILES as MOST_FILES_IN_ROW
 from .crowds import Census
 from .ignore_check import IgnoreCheck
 from .index import GITLINK, Changes, Entry, Index
-from .link_watch import MOST_FILES, LinkWatch
+from .link_watch import MOST_FILES, LinkWatch, has_other_links
 from .porcelain import Diff
 from .rows import Rows
 from .silent_paths import SilentPaths
@@ -24,6 +25,7 @@ from .spellings import Spellings, fold
 _MOST_FILES_IN_NEW_FOLDER = 2000
 # A folder is told to be a crowd by estimate, so one a little over the limit may not be.
 _GROWTH_UNCHECKED = 1000
+_MOST_CHECKED_FOR_LINKS = 20_000
 _RULE_FILES = (".gitignore", ".gitattributes", ".gitmodules")
 
 
@@ -52,6 +54,8 @@ class Triage:
         self.scope = Scope(set(events.files), set(events.folders), events.everything)
         # The paths that git must be asked about.
         self.doubted = set(events.doubted)
+        # For the next refresh. Git is about to read these folders, so this one need not wait for the check.
+        self.links_unchecked: set[str] = set()
         self._view = view
         self._looks = looks
         # Folders with a .git, of which git has yet to say whether they are repositories.
@@ -130,6 +134,16 @@ class Triage:
             async for folder in paced(topmost(scope.folders), 20):
                 await self._sort_folder(folder)
 
+    async def check_links(self, folders: set[str]) -> None:
+        """A file with another link may have been written through it since git read it."""
+        view = self._view
+        paths = islice(chain.from_iterable(map(view.index.paths_in, topmost(folders))), _MOST_CHECKED_FOR_LINKS)
+        is_watching = view.index.count <= MOST_FILES
+        async for path in paced(paths, 200):
+            if view.links.renew(path) if is_watching else has_other_links(f"{view.root}/{path}"):
+                view.silent.add(path)
+                self.doubted.add(path)
+
     async def _follow_links(self, paths: Iterable[str]) -> None:
         view = self._view
         if view.index.count > MOST_FILES:
@@ -185,12 +199,10 @@ class Triage:
         walk = await view.folders.walk(folder, _MOST_FILES_IN_NEW_FOLDER, enter)
         self.scope.marker_folders.update(walk.marker_folders)
         self._undecided += walk.nested
-        await self._follow_links(walk.files or ())
+        if not folder or view.index.has_beneath(folder):
+            self.links_unchecked.add(folder)
         for nested in walk.nested:
             view.silent.add_gitfile_in(nested)
-        async for path in paced(walk.hard_linked):
-            if view.index.entry(path):
-                view.silent.add(path)
         async for path in paced(walk.links):
             if view.index.has_beneath(path):
                 view.silent.add(path)

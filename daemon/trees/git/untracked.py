@@ -11,6 +11,7 @@ from ...tasks import paced
 from ..markers import marker_folders
 from .crowds import Census
 from .ignore_check import IgnoreCheck
+from .listing import OTHERS
 from .porcelain import Status, literal
 from .tracked import Tracked
 
@@ -18,14 +19,16 @@ _MOST_PATHSPECS = 200
 
 
 async def list_others(git: Git, root: str, pathspecs: list[str] | None) -> list[str]:
-    """What lies beside tracked files, ignored or not. `status --ignored` would walk every untracked folder."""
-    output = await run_git(git, root, "ls-files", "-z", "--others", "--directory", *literal(pathspecs or []))
+    """What lies beside tracked files, ignored or not. It enters no untracked folder."""
+    output = await run_git(git, root, "ls-files", "-z", *OTHERS, *literal(pathspecs or []))
     return os.fsdecode(output).split("\0")[:-1]
 
 
 def add_ignored(status: Status, others: list[str]) -> None:
-    status.ignored = {path for path in others if path not in status.untracked and not path.endswith("/")}
-    status.marker_folders |= marker_folders(others)
+    """Of the folders that either lists, only those of markers matter."""
+    listed = status.ignored.union(others)
+    status.ignored = {path for path in listed if path not in status.untracked and not path.endswith("/")}
+    status.marker_folders |= marker_folders(listed)
 
 
 def _is_full_folder(path: str) -> bool:

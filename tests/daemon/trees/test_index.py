@@ -44,6 +44,7 @@ def test_changes_and_lookups(sandbox, version, algorithm, id_size, split):
         for folder in ("a", "a/b", "a.b", "a-1", "long", "z"):
             assert index.has_beneath(folder) == any(name.startswith(folder + "/") for name in after)
         assert set(index.names_in("a")) == {name.split("/")[1] for name in after if name.startswith("a/")}
+        assert set(index.paths_in("a/b")) == {name for name in after if name.startswith("a/b/")}
         before = after
 
 

@@ -48,6 +48,7 @@ def test_small_ignored_files_are_followed_unread_and_in_silence(in_sandbox, watc
         repo.sh("mkdir loose; touch loose/.env")
     with bench(in_sandbox, repo, watched) as seen:
         seen.sync(), seen.sync()
+        seen.until(lambda: seen.tree.is_settled)
         tree, woken = seen.tree, []
         assert set(tree.ignored.files) == {".env", "config/local.json"}
         assert tree.ignored.files[".env"].fingerprint.content is None
