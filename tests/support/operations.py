@@ -140,6 +140,9 @@ class Operations:
             return
         if places[0].is_relative_to(places[1]) or places[1].is_relative_to(places[0]):
             return
+        # Git would wait for ever on a FIFO that is named .gitattributes.
+        if any(place.is_fifo() for place in places) and any(place.name.startswith(".git") for place in places):
+            return
         aside = self.repo / ".git/aside"
         for source, target in ((places[0], aside), (places[1], places[0]), (aside, places[1])):
             if os.path.lexists(source):
