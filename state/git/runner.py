@@ -84,6 +84,8 @@ class Git:
 
     def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
         self.environment = {name: value for name, value in environment.items() if name not in _DROPPED_VARIABLES}
+        # That cache can miss a change to a folder for good. Switched off by its setting, git would delete it too.
+        self.environment["GIT_DISABLE_UNTRACKED_CACHE"] = "1"
         self.exported = {name: environment[name] for name in sorted(LOCATING_VARIABLES) if name in environment}
         self.search_path = self.environment.get("PATH")
         self.program = self.find("git")

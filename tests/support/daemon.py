@@ -56,8 +56,8 @@ def comparable(repo):
 
 
 def git_summary(repo, env=None):
-    """Parsed here, and not by the code under test."""
-    command = ("git", "--no-optional-locks", "status", "--porcelain=v2", "--branch")
+    """Parsed here, and not by the code under test. With its untracked cache, git can describe files that are gone."""
+    command = ("git", "--no-optional-locks", "-c", "core.untrackedCache=false", "status", "--porcelain=v2", "--branch")
     lines = repo.sandbox.run(*command, cwd=repo.path, env=env).stdout.split("\n")[:-1]
     headers = dict(line[2:].split(" ", 1) for line in lines if line.startswith("# "))
     ahead, behind = (abs(int(count)) for count in headers.get("branch.ab", "0 0").split())

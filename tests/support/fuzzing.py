@@ -134,4 +134,5 @@ class Fuzzer:
             return None if "error" in ours else f"ours: {ours}\ngit: {failure}"
         if ours == gits:
             return None
-        return f"ours: {ours}\ngit's: {gits}\n{repo.git('--no-optional-locks', 'status', '-s').splitlines()!a}"
+        rows = repo.git("--no-optional-locks", "-c", "core.untrackedCache=false", "status", "-s").splitlines()
+        return f"ours: {ours}\ngit's: {gits}\n{rows!a}"

@@ -16,6 +16,9 @@ _SPARSE = """
     git reset -q --soft HEAD~
     git sparse-checkout disable
 """
+# Git's untracked cache misses a change made in the second of the last one. Dating the folder back has the same effect.
+_SAME_SECOND = "touch -d 2020-01-01 a"
+_FILL_CACHE = f"git config core.untrackedCache true && git config core.trustctime false && {_SAME_SECOND} && git status"
 # What every kind of repository is put through.
 EVERYDAY = """
     echo 2 >f
@@ -128,6 +131,16 @@ CASES = {
         git config core.splitIndex true && git sparse-checkout set --sparse-index a
         rm f && mkdir f && touch f/inner
         git commit -qam 2
+    """,
+    "the untracked cache misses a file": f"""
+        echo '*.log' >.git/info/exclude && touch a/1.log && {_FILL_CACHE}
+        mv a/1.log a/1.txt && {_SAME_SECOND}
+        git config status.renames false
+    """,
+    "the untracked cache misses a rule": f"""
+        mkdir a/build && touch a/build/out a/b/build && echo build >a/not-a-rule && {_FILL_CACHE}
+        mv a/not-a-rule a/.gitignore && {_SAME_SECOND}
+        git config status.renames false
     """,
     "index version 4": "git update-index --index-version 4" + EVERYDAY,
     "partial clone": """
