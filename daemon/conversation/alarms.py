@@ -1,10 +1,8 @@
 """Tells the model and the user of a loss, with the command that undoes it. Nothing is put back unasked."""
 
 import os
-import shlex
-import shutil
 
-from ...state.base.paths import own_command
+from ...state.base.paths import typed_command
 from ...state.protocol import Alert
 from ...state.store.contents import is_kept
 from ...state.store.records import FileChange, Step
@@ -18,27 +16,22 @@ _ROOM = 400
 _MOST_LOSSES_TOLD = 5
 
 
-def _program(search_path: str | None) -> str:
-    """As the agent's shell can run it."""
-    return "pi-lookout" if shutil.which("pi-lookout", path=search_path or os.defpath) else shlex.join(own_command())
-
-
 def _names(context: Context, changes: list[FileChange]) -> str:
     items = [Item(change.path, context.scene.shown(change.path), "files", "", False, True) for change in changes]
     return list_files(items, _ROOM).text
 
 
 async def loss_notes(context: Context, all_news: list[TreeNews]) -> list[str]:
-    notes, search_path = [], context.scene.visitor.search_path
+    notes, search_path = [], context.scene.visitor.search_path or os.defpath
     for news in all_news:
         has_acted = news.replaced or (context.commands and (news.known.staged or news.moves.before.stashes))
         if not has_acted or not context.recorder.policy.is_on(news.root):
             continue
         for loss in await LossFinder(context, news).find():
-            notes.append(_raise(context, loss, _program(search_path)))
+            notes.append(_raise(context, loss, typed_command(search_path)))
             context.lost_paths.update(change.path for change in loss.changes)
     if len(notes) > _MOST_LOSSES_TOLD:
-        notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{_program(search_path)} timeline` lists them."]
+        notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{typed_command(search_path)} timeline` lists them."]
     return notes
 
 

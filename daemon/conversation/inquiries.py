@@ -55,7 +55,7 @@ def _health(inquiry: Inquiry, workspace: Workspace) -> Section:
     if workspace.file.path:
         return Section(f"pi-lookout {VERSION}: the daemon answers.", [f"State file: {safe_line(workspace.file.path)}"])
     cause = safe_line(inquiry.failure)
-    return Section(f"pi-lookout {VERSION}: git is asked directly, which is slower ({cause}). Run `pi-lookout doctor`.")
+    return Section(f"pi-lookout {VERSION}: git is asked directly, which is slower ({cause}). Run /lookout doctor.")
 
 
 def _sent(inquiry: Inquiry, workspace: Workspace) -> list[Section]:

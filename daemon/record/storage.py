@@ -70,7 +70,7 @@ class Storage:
         cause = str(error).rstrip(".")
         if self.problem == self._damage:
             log.warning("The store failed: {}", cause)
-            self.problem = f"The timeline cannot keep work for now: {cause}. Run `pi-lookout doctor`."
+            self.problem = f"The timeline cannot keep work for now: {cause}. Run /lookout doctor."
         self._retry_at = time.monotonic() + _RETRY_AFTER
         return Store(_LIMIT_IN_MEMORY, in_memory=True)
 

@@ -18,6 +18,17 @@ def own_command(*arguments: str) -> list[str]:
     return [sys.executable, "-EP", "-m", "pi_lookout.cli", *arguments]
 
 
+def typed_command(search_path: str | None = None) -> str:
+    """What runs us in a shell. A Pi package puts nothing on the PATH until it is asked to."""
+    import shlex
+    import shutil
+
+    if shutil.which(APP, path=search_path):
+        return APP
+    script = shutil.which(APP, path=os.path.dirname(sys.executable))
+    return shlex.join([script] if script else own_command())
+
+
 def private_dir(path: str) -> str:
     """Makes a folder that only this user can enter, and refuses one that somebody else made."""
     os.makedirs(path, mode=0o700, exist_ok=True)

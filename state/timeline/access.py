@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 
 from ..base.errors import LookoutError
-from ..base.paths import ancestors, is_within
+from ..base.paths import ancestors, is_within, typed_command
 from ..base.text import safe_line
 from ..store.database import Store, is_damage, store_file
 from ..store.policy import Policy, load_policy
@@ -76,7 +76,7 @@ class Timeline:
     def step(self, number: int) -> Step:
         found = select_steps(self.store, "WHERE id = ?", number) if 0 < number <= _LARGEST_ID else []
         if not found:
-            remedy = "It may have expired. `pi-lookout timeline` lists the steps."
+            remedy = f"It may have expired. `{typed_command()} timeline` lists the steps."
             raise LookoutError(f"There is no step {number}.", remedy, "unknown step")
         return found[0]
 
@@ -99,7 +99,7 @@ def open_timeline(cwd: str, session: str, record: Callable[[str], None]) -> Iter
             yield Timeline(store, policy, cwd, session, record)
     except sqlite3.Error as error:
         if is_damage(error):
-            remedy = "`sqlite3 FILE .recover` may read it. `pi-lookout timeline forget --all` erases it."
+            remedy = f"`sqlite3 FILE .recover` may read it. `{typed_command()} timeline forget --all` erases it."
             raise LookoutError(f"The store {store_file()} is damaged.", remedy, "damaged store") from error
         remedy = "Check that its disk has room, and try again."
         raise LookoutError(f"The store {store_file()} failed: {error}.", remedy, "store failed") from error

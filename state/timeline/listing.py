@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from ..base.errors import LookoutError
+from ..base.paths import typed_command
 from ..base.text import capped_list
 from ..store.contents import is_kept
 from ..store.ranges import WITHIN, within
@@ -146,7 +147,7 @@ def show_step(timeline: Timeline, number: int, names: list[str]) -> list[Line]:
     step = timeline.step(number)
     changes = _named_changes(timeline, step, [timeline.resolve(name) for name in names])
     if names and not changes:
-        remedy = f"`pi-lookout timeline show {number}` shows what it changed."
+        remedy = f"`{typed_command()} timeline show {number}` shows what it changed."
         raise LookoutError(f"Step {number} did not change {capped_list(names)}.", remedy, "no version")
     lines = [Line(f"Step {title(_listed(timeline, step, changes))}", "heading")]
     for call in step.calls:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 
 from ..base.errors import LookoutError
+from ..base.paths import typed_command
 from ..store.baselines import read_mark
 from ..store.contents import is_kept, keep_content
 from ..store.presences import Claim, Presence, read_presences, remove_presence, write_presence
@@ -125,9 +126,8 @@ def _roll_back(timeline: Timeline, done: list[Replacement]) -> str:
         for item in reversed(done):
             _put(timeline, item, item.current)
     except OSError:
-        return (
-            "Some other files were put back already. `pi-lookout timeline` lists them, and what they replaced is kept."
-        )
+        listing = f"`{typed_command()} timeline` lists them"
+        return f"Some other files were put back already. {listing}, and what they replaced is kept."
     return "Every file is as it was. Mend that and try again."
 
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 
+from ..base.paths import typed_command
 from ..base.text import safe_line
 from .access import Timeline
 from .lines import Line, Style, file_diff
@@ -66,7 +67,7 @@ def outcome(timeline: Timeline, plan: Plan, steps: list[int], prefix: str = "pi-
     elif plan.kind == "undo":
         lines.append(Line(f"`{prefix}undo` now goes further back.", "muted"))
     elif plan.kind == "restore" and steps:
-        commands = " and ".join(f"`pi-lookout restore --before {step}`" for step in steps)
+        commands = " and ".join(f"`{typed_command()} restore --before {step}`" for step in steps)
         lines.append(Line(f"To take this back: {commands}", "muted"))
     return lines
 
@@ -84,7 +85,7 @@ def refusal(timeline: Timeline, plan: Plan, prefix: str = "pi-lookout ") -> list
     if plan.kind == "undo" and len(plan.replacements) > len(plan.obstacles):
         lines.append(Line(f"`{prefix}undo PATH...` undoes only the files that you name.", "muted"))
     if plan.conflicts and (first := plan.conflicts[0]).whole_before:
-        command = f"pi-lookout restore --before {first.whole_before} {_argument(timeline, first.path)}"
+        command = f"{typed_command()} restore --before {first.whole_before} {_argument(timeline, first.path)}"
         lines.append(Line("To replace a file whole (its later changes stay in the timeline):", "muted"))
         lines.append(Line(f"  {command}"))
     return lines

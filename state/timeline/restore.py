@@ -4,7 +4,7 @@ import os
 from functools import partial
 
 from ..base.errors import LookoutError
-from ..base.paths import is_within
+from ..base.paths import is_within, typed_command
 from ..store.baselines import read_files
 from ..store.ranges import WITHIN, within
 from ..store.steps import ON_DISK, changes_of, decode_version, history_of
@@ -71,12 +71,12 @@ def _latest_loss(timeline: Timeline) -> int:
     query = "SELECT max(id) FROM steps WHERE root = ? AND kind = 'loss'"
     if latest := max((timeline.store.number(query, os.fsencode(root)) for root in roots), default=0):
         return latest
-    remedy = "Name a file, or a step with --before. `pi-lookout timeline` lists the steps."
+    remedy = f"Name a file, or a step with --before. `{typed_command()} timeline` lists the steps."
     raise LookoutError("No loss is recorded here.", remedy, "no loss")
 
 
 def _no_version(timeline: Timeline, path: str, which: str) -> LookoutError:
-    remedy = "`pi-lookout timeline list PATH` shows a file's steps. Committed versions are git's to restore."
+    remedy = f"`{typed_command()} timeline list PATH` shows a file's steps. Committed versions are git's to restore."
     return LookoutError(f"The timeline has no {which} of {timeline.shown(path)}.", remedy, "no version")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ..base.errors import LookoutError
-from ..base.paths import is_within
+from ..base.paths import is_within, typed_command
 from ..base.text import capped_list, counted, safe_line
 from ..store.baselines import read_mark
 from ..store.records import FileChange, Version
@@ -184,7 +184,7 @@ def plan_undo(timeline: Timeline, names: list[str], inherited: list[str] | None 
     whose = "this conversation's tools" if timeline.session else "an agent's tools"
     where = f"in {safe_line(', '.join(names))}" if names else "" if timeline.session else "here"
     cause = f"Nothing to undo: no change by {whose} is left {where}".strip() + "."
-    raise LookoutError(cause, "`pi-lookout timeline` lists the steps.", "nothing to undo")
+    raise LookoutError(cause, f"`{typed_command()} timeline` lists the steps.", "nothing to undo")
 
 
 def plan_redo_of(timeline: Timeline, prompts: list[str]) -> Plan:

@@ -24,7 +24,7 @@ async function inquire(ctx: ExtensionContext, conversation: Conversation, inquir
   const reply = await conversation.daemon.ask((failure) => ({ op: "sync", inquiry: { ...inquiry, failure } }));
   if (reply && !reply.off) return reply;
   const cause = stripVTControlCharacters(conversation.daemon.failure ?? "");
-  ctx.ui.notify(reply?.off ?? `pi-lookout: no notes can be had (${cause}). Run \`pi-lookout doctor\`.`, "warning");
+  ctx.ui.notify(reply?.off ?? `pi-lookout: no notes can be had (${cause}). Run /lookout doctor.`, "warning");
   return undefined;
 }
 

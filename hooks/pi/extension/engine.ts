@@ -120,6 +120,6 @@ export async function runEngine<Event>(
     if (call.signal?.aborted) return { status: null, problem: "Cancelled before it began." };
     return await follow([...lookout.command, ...call.args], ctx.cwd, first, call);
   } catch (error) {
-    return { status: null, problem: `pi-lookout could not be run (${error}). Run \`pi-lookout doctor\`.` };
+    return { status: null, problem: `pi-lookout could not be run (${error}). Run /lookout doctor.` };
   }
 }

@@ -172,3 +172,13 @@ def test_the_list_and_a_steps_diff(agent, lookout, repo, steps):
     (step,) = [step for step in steps("b.txt") if step["kind"] == "change" and step["calls"]][-1:]
     assert step["files"] == [{"path": str(repo / "b.txt"), "change": "modified", "kept": True, "undone": False}]
     assert "--- b.txt\n+++ b.txt\n@@ -1 +1,2 @@\n-mine\n+b\n+\\x1b[31mred\n" in lookout("timeline", "show", step["id"])
+
+
+def test_the_way_back_works_as_printed_with_no_command_on_the_path(agent, repo, sandbox, text):
+    repo.write("b.txt", "my work\n")
+    agent.sh("echo agent > b.txt")
+    bare = {"PATH": os.path.dirname(shutil.which("git"))}
+    said = sandbox.run(sys.executable, "-m", "pi_lookout.cli", *printed_command(agent), env=bare).stdout
+    assert text("b.txt") == "my work\n"
+    sandbox.run("/bin/sh", "-c", re.search("`(.*)`", said)[1], env=bare)
+    assert text("b.txt") == "agent\n"
