@@ -78,6 +78,7 @@ def run_child(
     on_command: Callable[[str], object] = lambda _: None,
     on_start: Callable[[], object] = lambda: None,
     before_ending: Callable[[], object] = lambda: None,
+    started: ChildProcess | None = None,
 ) -> Outcome:
     """Returns when the child and its process group have ended. A failure is an Outcome, with the usage so far.
 
@@ -88,20 +89,31 @@ def run_child(
     extensions asks. `on_start` runs while Pi is starting.
 
     The child waits for `before_request`, and ends as "stopped" if that returns False. `on_command` gets each line that
-    its bash tool is given. `before_ending` runs while a child that is being cut off is still alive.
+    its bash tool is given. `before_ending` runs while a child that is being cut off is still alive. `started` is from
+    `start_child`, for a job that differs only in its task.
     """
-    if job.session:
-        _move_session(job.session, job.cwd)
-    # Pi would take a leading slash for one of its commands.
-    task = f"Task: {job.task}" if job.task.lstrip().startswith("/") else job.task
-    with ChildProcess() as child:
-        try:
-            child.start(_command(job), job.cwd, job.environment, task)
-        except OSError as error:
-            remedy = " Install Pi, or add its folder to the PATH." if error.filename == "pi" else ""
-            return Outcome("failed", f"Pi could not be started: {error}.{remedy}")
+    try:
+        child = started or start_child(job)
+    except OSError as error:
+        remedy = " Install Pi, or add its folder to the PATH." if error.filename == "pi" else ""
+        return Outcome("failed", f"Pi could not be started: {error}.{remedy}")
+    with child:
+        # Pi would take a leading slash for one of its commands.
+        child.give(f"Task: {job.task}" if job.task.lstrip().startswith("/") else job.task)
         run = _Run(job, child, on_progress, on_usage, on_question, before_request, on_command, before_ending)
         return run.follow(on_start)
+
+
+def start_child(job: Job) -> ChildProcess:
+    """It does most of its start-up and waits, before it reads the project's context files. The caller closes it."""
+    if job.session:
+        _move_session(job.session, job.cwd)
+    child = ChildProcess()
+    try:
+        return child.start(_command(job), job.cwd, job.environment)
+    except BaseException:
+        child.close()
+        raise
 
 
 def _command(job: Job) -> list[str]:

@@ -28,31 +28,34 @@ class ChildProcess(contextlib.ExitStack):
         self._control: socket.socket | None = None
         self._process: subprocess.Popen[bytes]
 
-    def start(self, command: Sequence[str], cwd: str, environment: Mapping[str, str], task: str) -> Self:
+    def start(self, command: Sequence[str], cwd: str, environment: Mapping[str, str]) -> Self:
         self._address = os.path.join(runtime_dir(), f"child-{os.urandom(4).hex()}")
         self._listener = self.enter_context(socket.socket(socket.AF_UNIX))
         self._listener.bind(self._address)
         self.callback(self._remove_address)
         self._listener.listen()
         self._stderr = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        with tempfile.TemporaryFile() as stdin:
-            stdin.write(task.encode(errors="replace"))
-            stdin.seek(0)
-            self._process = subprocess.Popen(
-                command,
-                cwd=cwd,
-                env={**os.environ, **environment, "PI_LOOKOUT_RUNNER": self._address},
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=self._stderr,
-                start_new_session=True,
-            )
+        self._stdin = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._process = subprocess.Popen(
+            command,
+            cwd=cwd,
+            env={**os.environ, **environment, "PI_LOOKOUT_RUNNER": self._address},
+            stdin=self._stdin,
+            stdout=subprocess.PIPE,
+            stderr=self._stderr,
+            start_new_session=True,
+        )
         assert self._process.stdout
         self.enter_context(self._process.stdout)
         self.callback(self.end)
         self._selector.register(self._listener, selectors.EVENT_READ)
         self._selector.register(self._process.stdout, selectors.EVENT_READ, bytearray())
         return self
+
+    def give(self, task: str) -> None:
+        """Pi reads its input only once its extensions have loaded, and companion.js waits for our first answer."""
+        self._stdin.write(task.encode(errors="replace"))
+        self._stdin.seek(0)
 
     def _remove_address(self) -> None:
         with contextlib.suppress(FileNotFoundError):

@@ -16,7 +16,7 @@ from .visit import Result, Visit
 
 
 def advance(cast: Cast, task: Task, place: Place) -> None:
-    visit = Visit(cast, task, place, _begin_step(cast, task))
+    visit = Visit(cast, task, place, _begin_step(cast, task, place))
     result = run_step(visit)
     with cast.exclusively():
         _finish_step(visit, result)
@@ -38,7 +38,7 @@ def _runs(cast: Cast, task: Task) -> dict[str, int]:
     return (cast.state.whole if cast.duty(task.node) == "plan" else task).runs
 
 
-def _begin_step(cast: Cast, task: Task) -> int:
+def _begin_step(cast: Cast, task: Task, place: Place) -> int:
     runs, limit = _runs(cast, task), most_attempts(cast.loadout, task.node)
     if limit and runs.get(task.node, 0) >= limit:
         runs.clear()
@@ -48,7 +48,7 @@ def _begin_step(cast: Cast, task: Task) -> int:
         if task.node in task.nodes_in_attempt:
             task.attempt += 1
             task.nodes_in_attempt = []
-        step = cast.state.step = cast.state.step + 1
+        step = cast.understudies.step_for(place.site.cwd, task.node) or cast.next_step()
         cast.save()
     cast.artifacts.log("step_start", step=step, node=task.node, task=task.folder, attempt=task.attempt)
     cast.show_activity(task, "")

@@ -17,6 +17,7 @@ from .budget import Treasurer
 from .crew import Crew
 from .places import Place, UsersTree
 from .records import Task, file_name
+from .understudies import Understudies
 
 
 class Cast:
@@ -25,7 +26,7 @@ class Cast:
     ) -> None:
         self.loadout, self.home, self.artifacts, self.parent, self.audience = loadout, home, artifacts, parent, audience
         self.site, self.state, self.checkpointer = home.site, home.state, home.checkpointer
-        self.crew = Crew()
+        self.crew, self.understudies = Crew(), Understudies()
         self.treasurer = Treasurer(loadout.budget, self.state, artifacts, audience, self.crew)
         self.suffixes = _file_suffixes(loadout)
         # What each task in flight is doing, by its folder.
@@ -50,6 +51,11 @@ class Cast:
     @cached_property
     def grove(self) -> Grove:
         return Grove(self)
+
+    def next_step(self) -> int:
+        with self.exclusively():
+            self.state.step += 1
+            return self.state.step
 
     def duty(self, node: str) -> str | None:
         return duty_of(node, self.loadout.pipeline.nodes[node])

@@ -32,9 +32,9 @@ class Place(Protocol):
     # For a role that can write.
     extensions: Sequence[str]
 
-    def prepare_to_write(self, task: Task) -> dict[str, str]:
-        """Returns the environment for a role that can write."""
-        ...
+    def writers_environment(self) -> dict[str, str]: ...
+
+    def prepare_to_write(self, task: Task) -> None: ...
 
     def before_ending_role(self) -> None: ...
 
@@ -69,8 +69,10 @@ class UsersTree:
         finally:
             self.read(activity)
 
-    def prepare_to_write(self, task: Task) -> dict[str, str]:
+    def prepare_to_write(self, task: Task) -> None:
         self.reporter.require_record()
+
+    def writers_environment(self) -> dict[str, str]:
         installation = {"command": own_command(), "socket": socket_file(), "pathVariables": {}}
         return {
             **shell_environment(self.site.root),

@@ -1,6 +1,7 @@
 """Runs a role in a child Pi, within the budget."""
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from ....state.base.errors import LookoutError
 from ...child.pi import Job, Outcome, Parent, Progress, run_child
 from ...child.usage import Usage
-from ..loadout.graph import reachable, tools_of
+from ..loadout.graph import passing_way, reachable, tools_of
 from ..loadout.schema import AgentNode, Loadout, Role, Tools
 from .answers import InvalidAnswer
 from .briefs import correction
@@ -51,22 +52,51 @@ def check_models(loadout: Loadout, parent: Parent, cwd: str) -> None:
             raise LookoutError(f"roles.{name}.model: Pi cannot use it. {outcome.failure}")
 
 
+def _job_for(visit: Visit, name: str, node: AgentNode) -> Job:
+    """Without its task."""
+    cast, place = visit.cast, visit.place
+    role, tools = cast.loadout.roles[node.role], tools_of(cast.loadout, name, node)
+    return Job(
+        parent=_with_model(cast.parent, role),
+        cwd=place.site.cwd,
+        task="",
+        instructions=role.system_prompt or "",
+        tools=_TOOLS[tools],
+        session=visit.session_file,
+        extensions=place.extensions if tools == "coding" else (),
+        environment=place.writers_environment() if tools == "coding" else {},
+        cancelled=cast.crew.cancelled,
+    )
+
+
+def _start_understudy(visit: Visit) -> None:
+    """For the role that comes next in this tree if all goes well: this task's, or the next task's first."""
+    cast, task, place, _ = visit
+    if task is cast.state.whole or cast.duty(task.node) == "plan":
+        return
+    way = list(passing_way(cast.loadout, task.node).items())[1:]
+    way = list(takewhile(lambda item: cast.duty(item[0]) not in ("checkpoint", "plan"), way))
+    if any(other.status == "pending" for other in cast.state.tasks):
+        way.append((cast.state.first_task_node, cast.loadout.pipeline.nodes[cast.state.first_task_node]))
+    name, node = next(((name, node) for name, node in way if isinstance(node, AgentNode)), ("", None))
+    if node and not cast.understudies.step_for(place.site.cwd, name):
+        step = cast.next_step()
+        cast.understudies.start(name, step, _job_for(visit._replace(step=step), name, node))
+
+
 class RoleRun:
     """One step's conversation."""
 
     def __init__(self, visit: Visit, node: AgentNode) -> None:
-        cast = visit.cast
         self._visit, self._node = visit, node
-        self._role = cast.loadout.roles[node.role]
-        self._parent = _with_model(cast.parent, self._role)
-        self._tools: Tools = tools_of(cast.loadout, visit.task.node, node)
-        self.can_write = self._tools == "coding"
+        self._job = _job_for(visit, visit.task.node, node)
+        self.can_write = "bash" in self._job.tools
         self._counted = Usage()
 
     def ask(self, brief: str) -> str:
         if not self._visit.cast.treasurer.allows_more():
             raise self._over_budget()
-        outcome = self._run_writer(brief) if self.can_write else self._run(self._job(brief))
+        outcome = self._run_writer(brief) if self.can_write else self._run(brief)
         if outcome.ending == "cancelled":
             raise KeyboardInterrupt
         if outcome.ending == "stopped":
@@ -75,22 +105,11 @@ class RoleRun:
             raise Stop(f"The role {self._node.role} failed. {outcome.failure}")
         return outcome.answer
 
-    def _job(self, brief: str) -> Job:
-        return Job(
-            parent=self._parent,
-            cwd=self._visit.place.site.cwd,
-            task=brief,
-            instructions=self._role.system_prompt or "",
-            tools=_TOOLS[self._tools],
-            session=self._visit.session_file,
-            cancelled=self._visit.cast.crew.cancelled,
-        )
-
     def _run_writer(self, brief: str) -> Outcome:
         cast, task, place, _ = self._visit
-        job = replace(self._job(brief), extensions=place.extensions, environment=place.prepare_to_write(task))
+        place.prepare_to_write(task)
         lines: list[str] = []
-        outcome = self._run(job, on_command=lines.append, before_ending=place.before_ending_role)
+        outcome = self._run(brief, on_command=lines.append, before_ending=place.before_ending_role)
         if not cast.artifacts.has_state:
             raise Stop(f"{cast.artifacts.folder} was deleted while {task.node} ran. Start a new cast.")
         commands = [CommandLine(line, place.site.cwd, place.site) for line in lines]
@@ -98,9 +117,12 @@ class RoleRun:
         place.after_role(Activity(task.folder, commands, account, is_cut_off=outcome.ending in _CUT_OFF), task)
         return outcome
 
-    def _run(self, job: Job, **callbacks: Any) -> Outcome:
+    def _run(self, brief: str, **callbacks: Any) -> Outcome:
         self._counted = Usage()
-        outcome = run_child(job, self._on_progress, self._on_usage, before_request=self._before_request, **callbacks)
+        job, started = replace(self._job, task=brief), self._visit.cast.understudies.take(self._job)
+        outcome = run_child(
+            job, self._on_progress, self._on_usage, before_request=self._before_request, started=started, **callbacks
+        )
         if outcome.usage != self._counted:  # Responses that arrived while the child was being ended.
             self._count(outcome.usage - self._counted)
         return outcome
@@ -124,6 +146,8 @@ class RoleRun:
     def _before_request(self) -> bool:
         """Another task may have used up the budget since this one's last response."""
         self._visit.cast.show_activity(self._visit.task, "waiting for the model")
+        if self._visit.cast.width > 1:
+            _start_understudy(self._visit)
         return self._visit.cast.treasurer.allows_more()
 
     def _on_progress(self, progress: Progress) -> None:
@@ -140,4 +164,4 @@ class RoleRun:
         with cast.exclusively():
             self._counted += usage
             cast.treasurer.ledger.add(usage, self._node.role, task.node, task.folder, task.attempt)
-            cast.audience.spent(usage, self._node.role, self._parent.provider, self._parent.model)
+            cast.audience.spent(usage, self._node.role, self._job.parent.provider, self._job.parent.model)

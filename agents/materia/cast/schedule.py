@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ...child.interrupts import uninterrupted
 from ..isolation.merging import merge_task
 from ..loadout.schema import END
 from .advance import advance, ends_task, next_command
@@ -22,6 +23,9 @@ def run_tasks(cast: Cast) -> None:
         crew.stop(failure)
     if crew.failure:
         crew.stop(crew.failure)
+    with uninterrupted():
+        cast.understudies.dismiss_all()
+    if crew.failure:
         raise crew.failure
     if task := next((task for task in state.tasks if _wants_new_plan(cast, task)), None):
         with cast.place_for(task) as place:

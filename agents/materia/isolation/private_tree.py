@@ -86,8 +86,10 @@ class PrivateTree:
         self._leave(self._changes())
         self._is_set_up = True
 
-    def prepare_to_write(self, task: Task) -> dict[str, str]:
+    def prepare_to_write(self, task: Task) -> None:
         self._set_up(task)
+
+    def writers_environment(self) -> dict[str, str]:
         state = self._cast.state
         # Not the cast's own session, or an undo would look for these trees.
         return shell_environment(self._git.root) | on_behalf_of(f"{state.work.session}-private", state.request)

@@ -6,6 +6,7 @@ import shlex
 import signal
 import threading
 
+import psutil
 import pytest
 
 from support import toolchain
@@ -28,6 +29,8 @@ def materia(sandbox, repo):
 
 def assert_nothing_is_left(sandbox, repo):
     assert not list((sandbox.home / ".local/state/pi-lookout/materia").glob("*.trees"))
+    for process in psutil.process_iter(["cwd", "name"]):
+        assert process.info["name"] == "git" or not (process.info["cwd"] or "").startswith(str(sandbox.home)), process
     if (repo / ".jj").exists():
         assert repo.sh("jj workspace list -T name; jj log --no-graph -r 'heads(all()) ~ @'") == "default"
     else:
