@@ -175,15 +175,12 @@ class Changes:
         self._repo.git("update-index", "-q", "--refresh", check=False)
 
 
-def copy_repo(source, sandbox, name, config=()):
+def copy_repo(source, sandbox, name):
     """Quicker than making another."""
     repo = Repo(sandbox, sandbox.work / name)
     repo.files = source.files
     sandbox.run("cp", "-a", source, repo)
-    for key, value in config:
-        repo.git("config", key, value)
-    # Written anew, in the format that the configuration asks for.
-    repo.sh("rm .git/index; git reset -q")
+    repo.git("update-index", "-q", "--refresh")
     os.sync()
     return repo
 

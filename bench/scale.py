@@ -7,6 +7,7 @@ import sys
 import time
 
 from harness import (
+    STATUS,
     Connection,
     TimedPi,
     git_summary,
@@ -76,6 +77,26 @@ def quiet_turns(sandbox):
     assert "50000 uncommitted" in pis[2].git_note and "clean" in pis[1].git_note
 
 
+def crowd(sandbox):
+    repo = make_repo(sandbox, "repo", 1000)
+    for folder in range(300):
+        first = repo.write(f"data/{folder}/0")
+        for number in range(1, 1000):
+            os.link(first, f"{repo}/data/{folder}/{number}")  # Far quicker than making files.
+    connection = Connection(sandbox, sandbox.repo("other")).watched()
+
+    def first_look():
+        # With another variable for git, it is a tree that the daemon has not seen.
+        spent = milliseconds(connection.sync, cwd=str(repo), env=sandbox.env | {f"GIT_ATTR_{time.time_ns()}": ""})
+        assert connection.summary() == connection.summary() == git_summary(repo)
+        return spent
+
+    look, status = medians(7, [first_look, lambda: milliseconds(sandbox.run, *STATUS, cwd=repo)], warm_up=1)
+    row("300000 untracked files: a first look, and git status, ms", f"{look:.1f}, {status:.1f}")
+    connection.sync(record=True)
+    report_daemon(sandbox, "300000 untracked files")
+
+
 def storms(sandbox):
     calm, busy = make_repo(sandbox, "calm", 1000), make_repo(sandbox, "busy", 50_000)
     busy.sh("git checkout -qb empty; git rm -rq pkg*; git commit -qm Empty")
@@ -101,7 +122,7 @@ def storms(sandbox):
 
 if __name__ == "__main__":
     heading("measure", "value")
-    for part in (memory, many_repositories, quiet_turns, storms):
+    for part in (memory, many_repositories, quiet_turns, crowd, storms):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             with scratch_user() as sandbox:
                 part(sandbox)

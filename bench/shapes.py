@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import shutil
 import sys
 
-from harness import Changes, compare_turns, copy_repo, heading, make_repo, row, scratch_user
+from harness import Changes, Repo, compare_turns, heading, make_repo, row, scratch_user
 
 FILES = 20_000
 ROUNDS = 5
@@ -13,12 +14,23 @@ _at_exit = contextlib.ExitStack()
 
 
 @functools.cache
-def _original():
-    return make_repo(_at_exit.enter_context(scratch_user()), "repo", FILES)
+def _shared():
+    repo = make_repo(_at_exit.enter_context(scratch_user()), "repo", FILES)
+    shutil.copytree(repo / ".git", repo.path.with_name("first.git"))
+    return repo
 
 
 def usual(sandbox, *config):
-    return copy_repo(_original(), sandbox, "repo", config)
+    """One working tree serves in turn, each time with a new git folder. Copying it would take several seconds."""
+    shared = _shared()
+    repo = Repo(sandbox, shared.path)
+    repo.files = shared.files
+    repo.sh("rm -rf .git; cp -a ../first.git .git; rm .git/index")
+    for key, value in config:
+        repo.git("config", key, value)
+    repo.git("reset", "-q")
+    Changes(repo).undo()
+    return repo
 
 
 def deep(sandbox):
@@ -92,8 +104,9 @@ def mac_defaults(sandbox):
     return usual(sandbox, ("core.ignorecase", "true"), ("core.precomposeunicode", "true"))
 
 
-SHAPES = [deep, one_folder, many_refs, long_divergence, submodules, filters, autocrlf, sparse, sparse_index]
-SHAPES += [many_files_feature, split_index, mac_defaults]
+# Those that rewrite the shared files come last.
+SHAPES = [deep, one_folder, submodules, filters, many_refs, long_divergence, many_files_feature, split_index]
+SHAPES += [mac_defaults, sparse, sparse_index, autocrlf]
 
 if __name__ == "__main__":
     shapes = [shape for shape in SHAPES if shape.__name__ in sys.argv] or SHAPES
