@@ -37,8 +37,8 @@ class _Burst:
     since: float
     timer: asyncio.TimerHandle
     eager_left: int = _EAGER_REFRESHES
-    # How many files the eager refreshes have followed since a sync.
-    files: int = 0
+    # The files that the eager refreshes have followed since a sync.
+    files: frozenset[str] = frozenset()
 
 
 class Schedule:
@@ -86,9 +86,9 @@ class Schedule:
         self._is_about_to_check, due, burst = False, self.due, self._burst
         if not (due and burst and burst.eager_left) or due.is_broad or len(due.files) > _MOST_FILES_WHEN_EAGER:
             return
-        files = burst.files + len(due.files)
+        files = burst.files | due.files
         # A checkout writes files, the index and then HEAD. Between the last two, it all looks staged.
-        may_be_checkout = files > 1 and not due.refs
+        may_be_checkout = len(files) > 1 and not due.refs
         if not (may_be_checkout and (due.index or burst.eager_left == 1)):
             burst.eager_left -= 1
             self.catch_up()
@@ -110,7 +110,7 @@ class Schedule:
     def catch_up(self) -> asyncio.Task[None] | None:
         """Follows the events that are due. Syncs that arrive during a refresh share the next one."""
         if self._burst:
-            self._burst.files = 0
+            self._burst.files = frozenset()
         if self._queued:
             return self._queued
         busy = self._lock.locked()
