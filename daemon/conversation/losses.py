@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...state.rules.shell.places import edits_in_place, named_paths
 from ...state.rules.shell.runs import check_run
 from ...state.store.disk import read_from_disk
-from ...state.store.records import FileChange, Version, content_id
+from ...state.store.records import FileChange, Version, content_id, from_git
 from ...state.store.steps import history_of
 from ..record.git_objects import ask_git, diff_or_nothing, read_blob, stashed_files
 from ..tasks import paced
@@ -18,13 +18,14 @@ from ..trees.git.repository import Repository
 from .change_notes import is_editors_file
 from .context import Context
 from .news import Source, TreeNews
-from .survival import Work, brings_back_lines, is_discarded, is_mostly_kept, keeps_all_words, words
+from .survival import Work, brings_back_lines, is_discarded, is_mostly_kept, keeps_all_words, words, written_lines
 
 # Past this many, a file that still exists is judged by its size, and one that is gone by its hash.
 _MOST_READ = 300
 _MOST_NEW_FILES_SEARCHED = 20
 _MOST_COMMITS_SEARCHED = 20
 _VERSIONS_SEARCHED = 20
+_GIT_DISCARDS = [f"git {name}" for name in ("checkout", "restore", "reset", "switch", "stash", "show", "apply")]
 _GENERATED = re.compile(r".*(\.(log|map|pid|tmp|tsbuildinfo|d|lcov)|cache.*|coverage.*)", re.IGNORECASE)
 
 
@@ -61,6 +62,9 @@ class LossFinder:
                     losses.append(Loss(self._news.root, await self._lost_with_stash(stash), "a stash"))
         return [loss for loss in losses if loss.changes]
 
+    def _name(self, path: str) -> str:
+        return path[len(self._news.root) + 1 :]
+
     async def _text(self, content: str) -> bytes | None:
         return await self._context.contents.find(self._tree, content) if content else b""
 
@@ -86,7 +90,9 @@ class LossFinder:
         authored = await self._text(before.inherited) if is_inherited else text
         work = Work(text, text if authored is None else authored, await self._text(before.base) or b"")
         if is_undone:
-            is_lost = words(work.authored) != words(work.base) and (not final.exists or words(text) != words(now))
+            # A formatter, too, may return a file to what git has.
+            essence = written_lines if self._runs_git or not final.exists else words
+            is_lost = essence(work.authored) != essence(work.base) and essence(text) != essence(now)
         else:
             is_lost = self._is_overwritten(path, before, final, work, now)
         return is_lost and not await self._lives_on(path, before, work)
@@ -109,6 +115,11 @@ class LossFinder:
         return any(edits_in_place(tool.command) for tool in self._context.commands)
 
     @cached_property
+    def _runs_git(self) -> bool:
+        context = self._context
+        return any(check_run(tool.command, _GIT_DISCARDS, True, context.scene.cwd) for tool in context.commands)
+
+    @cached_property
     def _contents_elsewhere(self) -> set[str]:
         """What has just been moved or copied, and this conversation's earlier copies."""
         sessions = self._context.memory.sessions
@@ -119,6 +130,8 @@ class LossFinder:
     async def _lives_on(self, path: str, before: Version, work: Work) -> bool:
         for blob in await self._blobs_in_git(path):
             if (text := await self._text(blob)) is not None and not is_discarded(work, text):
+                return True
+            if await ask_git(self._tree, "cat-file", "--filters", f"--path={self._name(path)}", blob) == work.text:
                 return True
         if os.path.lexists(path):
             return False
@@ -188,10 +201,12 @@ class LossFinder:
         if not text or not text.strip() or self._is_own_content(path, content := content_id(text)):
             return None
         now = read_from_disk(path)
-        work, before = Work(text, text, await self._text(base) or b""), Version(content, mode, len(text), base=base)
-        is_as_base = now.data is not None and words(now.data) == words(work.base) != words(text)
+        work, before = Work(text, text, await self._text(base) or b""), from_git(content, mode, base)
+        is_as_base = now.data is not None and written_lines(now.data) == written_lines(work.base) != written_lines(text)
         if not (is_as_base or is_discarded(work, now.data or b"")) or await self._lives_on(path, before, work):
             return None
+        if await ask_git(self._tree, "hash-object", "--", self._name(path)) == f"{content}\n".encode():
+            return None  # It is on disk, in the form that a filter gives it.
         self._context.contents.hold(content, text)
         return FileChange(path, before, now.version)
 

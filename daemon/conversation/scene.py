@@ -9,7 +9,8 @@ from typing import Protocol
 from ...state.base.paths import ancestors, is_within
 from ...state.base.text import safe_line
 from ...state.protocol import ToolUse
-from ...state.rules.shell.places import folders_entered, written_paths
+from ...state.rules.shell.places import folders_entered, named_paths, written_paths
+from ...state.rules.shell.runs import check_run
 from ...state.store.memory import Position
 from ..configuration import Configuration
 from ..trees.git.repository import Repository, is_too_wide
@@ -45,8 +46,15 @@ def folders_of(tool: ToolUse, cwd: str) -> list[str]:
         return folders_entered(tool.command, cwd)[:_MOST_FOLDERS_TRIED] if tool.kind == "command" else []
     if tool.kind == "command":
         written = (path if os.path.isdir(path) else os.path.dirname(path) for path in written_paths(tool.command, cwd))
-        return list(dict.fromkeys([*folders_entered(tool.command, cwd), *written]))[:_MOST_FOLDERS_TRIED]
+        folders = [*folders_entered(tool.command, cwd), *written, *_worktrees_removed(tool.command, cwd)]
+        return list(dict.fromkeys(folders))[:_MOST_FOLDERS_TRIED]
     return [os.path.dirname(tool.path)] if tool.kind in ("edit", "write", "talk") else []
+
+
+def _worktrees_removed(command: str, cwd: str) -> list[str]:
+    if "worktree" not in command or not check_run(command, ["git worktree remove"], True, cwd):
+        return []
+    return [path for path in named_paths(command, cwd) if os.path.isfile(f"{path}/.git")]
 
 
 def real_path(folder: str, cwd: str) -> str:

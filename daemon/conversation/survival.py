@@ -27,6 +27,11 @@ def words(data: bytes) -> list[bytes]:
     return _WORD.findall(data.lower())
 
 
+def written_lines(data: bytes) -> list[bytes]:
+    """Every sign and indentation counts. Only what cannot be seen does not."""
+    return [line.rstrip() for line in data.splitlines() if line.strip()]
+
+
 def _words_of(lines: Counter[bytes]) -> set[bytes]:
     return set(words(b"\n".join(lines)))
 

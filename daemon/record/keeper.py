@@ -61,18 +61,18 @@ class Keeper:
             self._storage.later(lambda store: keep_content(store, content, data, absolute, earlier.content, blob))
         return found
 
-    async def take_staged(self, path: str, blob: str) -> tuple[str, int | None]:
-        """Returns the id that it is kept under, and its size if it is new to the store."""
+    async def take_staged(self, path: str, blob: str) -> tuple[str, bool]:
+        """Returns the id that it is kept under, and whether it is new to the store."""
         if is_kept(self._storage.flush(), blob) or not self._staged_left or not self._is_allowed(path):
-            return blob, None
+            return blob, False
         self._staged_left -= 1
         data = await read_blob(self._tree, blob)
         if data is None:
-            return blob, None
+            return blob, False
         content = content_id(data)
         is_new = not is_kept(self._storage.flush(), content)
         keep_content(self._storage.store, content, data, os.path.join(self._tree.root, path))
-        return content, len(data) if is_new else None
+        return content, is_new
 
 
 def _changed_ns(path: str) -> int:

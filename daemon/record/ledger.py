@@ -21,6 +21,7 @@ from ..trees.tree import Tree
 from .attribution import Attribution, Verdict, with_provenance, with_provenance_of
 from .bulk import huge_folders
 from .git_objects import diff_or_nothing
+from .hidden import HiddenFiles
 from .keeper import Keeper
 from .pacing import Pacing
 from .storage import Storage
@@ -76,6 +77,7 @@ class Ledger:
         self._followed: LogPosition | None = None
         self._kept_under: tuple[Policy, Store, int] | None = None
         self._huge_folders: set[str] = set()
+        self._hidden = HiddenFiles(root)
         self._pacing = Pacing()
         self._lock = asyncio.Lock()
 
@@ -130,6 +132,8 @@ class Ledger:
                 await self._record(tree, look, unkept)
         if look.moment is not Moment.QUIET:
             self.checked_at = look.as_of
+            if self.mark and (deleted := self._hidden.take_deleted()):
+                self._write(look, self.mark.head, deleted, {}, [])
 
     def _unkept(self, tree: Tree, look: Look) -> set[str]:
         """Standing files that were erased, or that the settings have only now allowed, as far as there is room."""
@@ -160,6 +164,14 @@ class Ledger:
             return dict.fromkeys(self.files) | tree.dirty.files
         return {path: tree.dirty.files.get(path) for path in paths | more}
 
+    def _weigh_folders(self, tree: Tree, candidates: dict[str, DirtyFile | None]) -> dict[str, DirtyFile]:
+        """Returns the files of the folders that are no longer too large to copy."""
+        were_huge = self._huge_folders
+        if len(candidates) > _MANY_FILES or (were_huge and None in candidates.values()):
+            self._huge_folders = huge_folders(tree.dirty.files)
+        shrunk = tuple(f"{folder}/" for folder in were_huge - self._huge_folders)
+        return {path: file for path, file in tree.dirty.files.items() if path.startswith(shrunk)} if shrunk else {}
+
     async def _record(self, tree: Tree, look: Look, unkept: set[str]) -> None:
         mark = self.mark
         if mark and self._followed is None and look.as_of < mark.looked_at <= time.time_ns():
@@ -168,14 +180,17 @@ class Ledger:
         position, head = tree.dirty.position, _head_of(tree)
         must_read = unkept | self.deferred
         candidates = self._candidates(tree, must_read)
-        if len(candidates) > _MANY_FILES:
-            self._huge_folders = huge_folders(tree.dirty.files)
+        uncopied = self._weigh_folders(tree, candidates)
+        candidates |= uncopied
+        must_read.update(uncopied)
         between_heads = await diff_or_nothing(tree, mark.head, head) if mark and mark.head != head else {}
 
         keeper = Keeper(look.storage, look.policy, tree, self._huge_folders)
         since = self.checked_at - CLOCK_SLACK_NS if mark else None
         survey = Survey(self.root, keeper, self._pacing, between_heads, since)
-        survey.has_new_ignore_rules = any(path.endswith(".gitignore") for path in candidates)
+        # As when .git has been deleted, or made anew.
+        has_lost_history = bool(mark and mark.head and mark.head != head and not between_heads)
+        survey.may_uncover = has_lost_history or any(path.endswith(".gitignore") for path in candidates)
         waiting = set()
         async for path, now in paced(candidates.items(), 50):
             may_wait = look.moment is Moment.QUIET and path not in between_heads
@@ -189,6 +204,8 @@ class Ledger:
 
         if survey.updates or survey.findings or not mark or mark.head != head:
             self._write(look, head, survey.findings, survey.updates, survey.staged)
+        self._hidden.drop(survey.updates.keys() | between_heads.keys())
+        self._hidden.add(survey.hidden)
         self._followed, self.deferred = position, waiting | survey.floods
 
     def record_vanished(self, look: Look) -> None:
@@ -248,10 +265,14 @@ class Ledger:
         by_verdict: dict[Verdict, list[FileChange]] = {}
         # A file that is moved stays the work of whoever wrote it.
         gone = {found.before.content: found.before for found in findings if not found.after.exists}
+        # So does one that is set aside, and put back later.
+        earlier = {(was.path, was.before.content): was.before for entry in self._recent for was in entry.changes}
         for path, before, after, changed_ns in findings:
             absolute = f"{self.root}/{path}"
             verdict = look.attribution.judge(self.root, absolute, after, changed_ns, self.mark is None)
             source = gone.get(after.content) if after.size else None
+            if verdict.sessions and after.size:
+                source = earlier.get((absolute, after.content), source)
             if source and not source.committed:
                 after = with_provenance_of(source, after)
             else:

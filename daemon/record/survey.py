@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...state.store.disk import OnDisk, read_from_disk
-from ...state.store.records import LARGEST_KEPT, FileChange, Version, unread_id
+from ...state.store.records import LARGEST_KEPT, FileChange, Version, from_git, unread_id
 from ..trees.contents import Fingerprint
 from ..trees.dirty_files import DirtyFile
 from ..trees.git.crowds import is_crowded
@@ -65,7 +65,8 @@ class Survey:
         self._between_heads = between_heads
         self._since = since
         self._behind_links = {"": False}
-        self.has_new_ignore_rules = False
+        # Files that were there all along may have come into view.
+        self.may_uncover = False
         self._findings: list[Finding] = []
         # What is still on disk, but is no longer listed as it was.
         self._unlisted: dict[str, Version] = {}
@@ -73,6 +74,8 @@ class Survey:
         self.staged: list[FileChange] = []
         self.updates: dict[str, Version] = {}
         self.floods: set[str] = set()
+        # In no commit, and no longer listed.
+        self.hidden: dict[str, Version] = {}
 
     @property
     def findings(self) -> list[Finding]:
@@ -137,14 +140,14 @@ class Survey:
             return True
         # An old file is new here only if a folder above it was moved in.
         folders = (f"{self._root}/{folder}" for folder in lineage(parent_of(path)))
-        return not self.has_new_ignore_rules and any(_is_newer(folder, self._since) for folder in folders)
+        return not self.may_uncover and any(_is_newer(folder, self._since) for folder in folders)
 
     async def _with_staged(self, path: str, was: Version | None, now: DirtyFile, after: Version) -> Version:
         blob = now.staged_blob if now.unstaged and now.staged_mode != GITLINK else ""
         if blob and blob != after.content and not (was and was.staged == blob):
-            blob, size = await self._keeper.take_staged(path, blob)
-            if size is not None:
-                staged = Version(blob, now.staged_mode, size, base=now.head_blob)
+            blob, is_new = await self._keeper.take_staged(path, blob)
+            if is_new:
+                staged = from_git(blob, now.staged_mode, now.head_blob)
                 self.staged.append(FileChange(f"{self._root}/{path}", staged, after))
         blob = "" if blob == after.content else blob
         return after if after.staged == blob else replace(after, staged=blob)
@@ -155,10 +158,12 @@ class Survey:
         largest = -1 if was.is_unread else min(was.size, LARGEST_KEPT)
         found = _GONE if self._is_behind_link(path) else read_from_disk(f"{self._root}/{path}", largest)
         after = found.version
+        blob = self._between_heads[path].new_blob if path in self._between_heads else was.base
         if not _differ(was, after):
             self._unlisted[path] = was
+            if was.exists and not blob:
+                self.hidden[path] = was
             return
-        blob = self._between_heads[path].new_blob if path in self._between_heads else was.base
         if blob or not after.exists:
             after = _committed(blob if after.exists else "", after.mode, after.size, after.signature)
         self._findings.append(Finding(path, was, after, found.changed_ns))

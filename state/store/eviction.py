@@ -14,6 +14,8 @@ _LONGEST_UNMEASURED = 1 << 20
 _SHARE_FREED = 0.1
 # A folder or file that holds this share of the store pays for new room.
 _HOG_SHARE = 0.125
+# Of the mean size.
+_SMALL_SHARE = 0.1
 _ROUNDS = 40
 
 
@@ -125,7 +127,9 @@ def _of_the_hog(families: list[_Family]) -> list[_Family]:
 
 def _evict_families(store: Store, families: list[_Family], wanted: int) -> bool:
     doomed: list[str] = []
-    for family in sorted(families, key=lambda family: (family.worth, family.newest)):
+    # Output may be strewn among the sources. Those are far smaller, and would free little.
+    small = _SMALL_SHARE * sum(family.size for family in families) / max(len(families), 1)
+    for family in sorted(families, key=lambda family: (family.size < small, family.worth, family.newest)):
         if wanted <= 0:
             break
         doomed += family.members

@@ -51,6 +51,8 @@ class Version(msgspec.Struct, frozen=True, array_like=True, gc=False):
     # What counts as others' work here changed during a command, so it may be that command's.
     doubtful: bool = False
     ignored: bool = False
+    # It stood in the index or a stash, so it is kept as git's blob, before any filter.
+    is_blob: bool = False
 
     @property
     def exists(self) -> bool:
@@ -68,6 +70,11 @@ class Version(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     def holds_work_of_others(self, sessions: Collection[str]) -> bool:
         return not self.committed and (self.session not in sessions or bool(self.inherited))
+
+
+def from_git(content: str, mode: int, base: str) -> Version:
+    """One that stood in the index or a stash."""
+    return Version(content, mode, -1, base=base, is_blob=True)
 
 
 class FileChange(msgspec.Struct, frozen=True, gc=False):

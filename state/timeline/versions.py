@@ -97,8 +97,10 @@ class Versions:
         data = self._from_git(root, path, version) if version.committed else None
         if data is None:
             data = b"" if version.content == _EMPTY else read_content(self._store, version.content)
+        if data is not None and version.is_blob:
+            data = self._from_git(root, path, version) or data
         if data is not None:
-            return File(data, version.mode, version.committed)
+            return File(data, version.mode, version.committed or version.is_blob)
         if version.committed:
             raise NotKept("that version was committed, and git can no longer give it")
         raise NotKept("that version is not kept: excluded, forgotten or pushed out")

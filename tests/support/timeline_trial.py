@@ -301,6 +301,11 @@ class Trial:
         with socket.socket(socket.AF_UNIX) as probe:
             return probe.connect_ex(str(self.sandbox.runtime / "pi-lookout/daemon.sock")) != 0
 
+    def _forget_last_sync(self):
+        """Unless a tool is waiting, a sync is stored an instant after its reply. After a kill, the next one does it."""
+        last = max(self._stood.values(), default=0)
+        self._stood = {version: moment for version, moment in self._stood.items() if moment < last} or self._stood
+
     def _maybe_kill(self):
         if self.random.randrange(self._kill_every) == 0:
             self.log.append("  the daemon is killed")
@@ -318,7 +323,10 @@ class Trial:
                 conversation = self.random.choice(self._conversations)
                 self.log.append(f"{operation.__name__} {conversation.agent.session}")
                 operation(conversation)
+                kills = self.counts["daemon kills"]
                 self._maybe_kill()
+                if self.counts["daemon kills"] > kills:
+                    self._forget_last_sync()
                 self.counts["timeline operations"] += 1
             self._check_every_version()
         except AssertionError as error:

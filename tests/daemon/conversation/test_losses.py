@@ -156,3 +156,53 @@ def test_what_was_not_kept_is_said_to_be_so(in_sandbox, repo, agent):
     repo.sh(f"{EDIT}; echo secret >key.pem; truncate -s 21M big.bin")
     (note,) = alarms(agent.bash("git checkout . && git clean -fd"))
     assert rescued(note).keys() == {"a.py"} and note.endswith("cannot be restored: big.bin, key.pem")
+
+
+def put_back(sandbox, note):
+    sandbox.lookout(*re.search(r"restore --before \d+", note)[0].split())
+
+
+def test_a_change_of_signs_case_or_layout_is_work_unless_a_formatter_takes_it_back(repo, agent):
+    for change in ("s/return 3/return -3/", "s/^def function_3/# &/", "s/return 3/RETURN 3/", "s/return 3/    &/"):
+        repo.sh(f"sed -i '{change}' a.py")
+        assert alarms(agent.bash("git checkout .")), change
+    repo.sh("sed -i 's/return 3/return -3/' a.py; git stash -q")
+    assert alarms(agent.bash("git stash drop"))
+    repo.sh("sed -i 's/return 3/&  /' a.py")
+    assert alarms(agent.bash("sed -i 's/ *$//' a.py; git diff")) == []
+
+
+def test_work_stays_others_when_it_is_set_aside_and_put_back(repo, agent):
+    repo.sh(EDIT)
+    for command in ("cp a.py copy", "git checkout a.py", "cp copy a.py", "rm copy"):
+        assert alarms(agent.bash(command)) == [], command
+    assert "a.py" in alarms(agent.bash("git checkout ."))[0]
+
+
+def test_a_worktree_that_is_removed(sandbox, repo, agent):
+    repo.sh(f"git worktree add -q ../wt; cd ../wt; {EDIT}")
+    put_back(sandbox, *alarms(agent.bash("git worktree remove --force ../wt")))
+    assert (repo / "../wt/a.py").read_text().endswith(MINE)
+
+
+@pytest.mark.parametrize("attribute, text", [("eol=crlf", b"my own words\r\n"), ("filter=rot", b"my own words\n")])
+def test_a_stash_of_a_file_that_git_converts(sandbox, repo, agent, attribute, text):
+    repo.sh("for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done")
+    repo.write(".gitattributes", f"*.txt {attribute}\n")
+    file = repo.write("s.txt", b"")
+    repo.commit()
+    file.write_bytes(text)
+    for command in ("git stash", "git stash pop", "git stash"):
+        assert alarms(agent.bash(command)) == [], command
+    file.chmod(0o600)
+    put_back(sandbox, *alarms(agent.bash("git stash drop")))
+    assert (file.read_bytes(), file.stat().st_mode & 0o777) == (text, 0o600)
+
+
+def test_work_that_is_ignored_first_and_cleaned_then(sandbox, repo, agent):
+    draft = repo.write("drafts/essay.md", MINE)
+    agent.bash("python -c \"import os; os.mkdir('built'); open('built/x', 'w').write('some output')\"")
+    assert alarms(agent.bash("printf 'drafts/\\nbuilt/\\n' >>.gitignore")) == []
+    (note,) = alarms(agent.bash("git clean -fdX"))
+    put_back(sandbox, note)
+    assert draft.read_text() == MINE and "built" not in note

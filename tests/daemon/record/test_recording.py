@@ -174,3 +174,23 @@ def test_one_conversations_syncs_are_answered_in_order_on_any_connection(sandbox
     for number in range(5):
         agent.write(f"{number}")
         assert not agent.blocked
+
+
+def test_a_folder_that_is_no_longer_huge_is_kept(in_sandbox, repo):
+    repo.sh("mkdir data; cd data; echo my notes >notes.md; seq 15 | xargs touch; truncate -s 30M $(seq -f %g.mp4 11)")
+    agent = Agent(in_sandbox, repo)
+    agent.bash("true")
+    assert not kept("my notes\n")
+    repo.sh("rm data/*.mp4")
+    agent.bash("true")
+    assert kept("my notes\n")
+
+
+def test_deleting_the_history_makes_no_file_new(sandbox):
+    repo = sandbox.repo("template", files={"src/a.py": "a = 1\n"})
+    agent = Agent(sandbox, repo)
+    agent.prompt()
+    agent.bash("sleep 0.1")  # File times are coarse.
+    agent.bash("rm -rf .git && git init -q && echo new >src/b.py")
+    sandbox.lookout("undo", cwd=repo.path)
+    assert os.listdir(repo / "src") == ["a.py"]

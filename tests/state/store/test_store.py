@@ -55,3 +55,10 @@ def test_a_logs_steps_push_out_only_their_own(store):
         step("/r/run.log")
     steps = steps_after(store, "/r", 0)
     assert steps[0].id == 1 and len(steps) < 8000 and size_on_disk() <= 3_000_000
+
+
+def test_output_that_is_strewn_among_the_sources_pushes_none_out(store):
+    source = keep(store, b"my draft\n", "/r/essay.md")
+    for number in range(60):
+        keep(store, os.urandom(100_000), f"/r/part{number}/out.bin")
+    assert is_kept(store, source)
