@@ -104,8 +104,6 @@ class Lookout:
             visits = Visits(self, client, client.opening)
             reply = await self.conversations.take_turn(request.turn, workspace, visits, request.wait)
             visits.end_others()
-            if not workspace.file.is_published:
-                workspace.publish_soon()
             return reply | self._state_reply(request, workspace, True) if request.inline else reply
         as_of = time.time_ns()
         trees = await workspace.sync(request.wait)

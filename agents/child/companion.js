@@ -2,6 +2,7 @@
 // request, and ends this Pi when the runner has gone.
 import { once } from "node:events";
 import { connect } from "node:net";
+import { VERSION } from "@earendil-works/pi-coding-agent";
 
 const GRACE_MS = 3000;
 
@@ -46,7 +47,7 @@ function useApiKey(pi, { model, modelRegistry }, key) {
 
 export default async function childPi(pi) {
   const runner = await connectToRunner();
-  const { instructions, tools, apiKey } = await runner.ask("lookout_hello");
+  const { instructions, tools, apiKey } = await runner.ask("lookout_hello", { version: VERSION });
   const report = (usage, call) => void (usage && runner.tell({ type: "lookout_usage", usage, call }));
   const awaitLeave = async () => void (await runner.ask("lookout_request"));
   // The Runner of engine.ts.

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import msgspec
 
 from ...state.base.files import replace_file
+from ...state.hosts import too_old
 from .process import ChildProcess, end_commands_of
 from .usage import Usage
 
@@ -232,6 +233,8 @@ class _Run:
         match event:
             case {"type": "session", "id": session_id}:
                 self.session_id = session_id
+            case {"type": "lookout_hello", "version": version} if problem := too_old(version):
+                self._end("failed", f"{problem.text} {problem.remedy}")
             case {"type": "lookout_hello"}:
                 job = self.job
                 self.child.answer({"instructions": job.instructions, "tools": job.tools, "apiKey": job.parent.api_key})

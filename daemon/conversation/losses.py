@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import stat
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ...state.store.records import FileChange, Version, content_id, from_git
 from ...state.store.steps import history_of
 from ..record.git_objects import ask_git, diff_or_nothing, read_blob, stashed_files
 from ..tasks import paced
+from ..trees.git.crowds import folder_signature
 from ..trees.git.index import GITLINK
 from ..trees.git.repository import Repository
 from .change_notes import is_editors_file
@@ -36,6 +38,13 @@ class Loss(NamedTuple):
     changes: list[FileChange]
     place: str = ""
     by_command: bool = True
+
+
+def _holds(place: str, version: Version) -> bool:
+    with contextlib.suppress(OSError):
+        if stat.S_ISDIR(version.mode):
+            return folder_signature(os.lstat(place).st_ino) == version.signature
+    return read_from_disk(place).version.same_as(version)
 
 
 class LossFinder:
@@ -77,6 +86,8 @@ class LossFinder:
             return False
         if before.content in self._contents_elsewhere or before.content in await self._blobs_in_git(path):
             return False
+        if path.endswith("/") and any(name.startswith(path) for name in self._in_git or ()):
+            return False  # A huge folder, which has been stashed.
         is_undone = not final.exists or final.content in (before.base, before.staged)
         self._reads_left -= 1
         text = await self._text(before.content) if self._reads_left >= 0 else None
@@ -145,7 +156,7 @@ class LossFinder:
 
     def _was_moved(self, path: str, before: Version) -> bool:
         """By `mv`, to a place that no tree follows."""
-        cwd = self._context.scene.cwd
+        cwd, path = self._context.scene.cwd, path.rstrip("/")
         for tool in self._context.commands:
             named = named_paths(tool.command, cwd) if check_run(tool.command, ["mv"], True, cwd) else []
             endings = {os.path.basename(path)}
@@ -153,7 +164,7 @@ class LossFinder:
                 if path.startswith(source + "/"):
                     endings |= {path[len(source) + 1 :], path[len(os.path.dirname(source)) + 1 :]}
             places = [*named, *(f"{target}/{ending}" for target in named for ending in endings)]
-            if any(read_from_disk(place).version.same_as(before) for place in places[:200]):
+            if any(_holds(place, before) for place in places[:200]):
                 return True
         return False
 

@@ -12,6 +12,7 @@ from ...state.store.memory import Memory, Told
 from ...state.store.presences import MINUTE_NS, Presence
 from ..record.ledger import Moment
 from ..record.recorder import Recorder
+from ..stamps import StampCache
 from ..workspace import Workspace
 from . import subjects
 from .claims import claim_for, claims_still_open, presence_so_far
@@ -153,14 +154,15 @@ async def _set_scene(stage: Stage, turn: Turn, memory: Memory, now: int) -> Scen
         has_given_up = 0 <= now - memory.gave_up_at < _HOLD_OFF_NS
         wait, patience = (_SHORT_WAIT, 0) if has_given_up else (max(wait, _PATIENCE), _PATIENCE)
     needs_baseline = turn.starting is not None
-    trees = await stage.home.sync(wait, patience, needs_baseline)
+    stamps: StampCache = {}
+    trees = await stage.home.sync(wait, patience, needs_baseline, stamps)
     roots = memory.followed
     if acting := [tool for tool in (turn.starting, *turn.tools) if tool and not tool.reported and not tool.protection]:
         roots = with_trees_entered(roots, acting, stage.home)
     followed = {}
     for root in roots:
         workspace = stage.visitor.visit(root)
-        found = await workspace.sync(wait, patience, needs_baseline or bool(turn.tools))
+        found = await workspace.sync(wait, patience, needs_baseline or bool(turn.tools), stamps)
         if workspace.layout.repository == root:
             followed[root] = workspace
             trees = [*found, *trees]

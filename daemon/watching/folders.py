@@ -11,7 +11,6 @@ from ...state.markers import MARKER_FOLDER
 from ..tasks import paced
 from .watcher import Release, Sink, Unwatchable, Watcher
 
-_MOST_FILES_STATED = 20_000
 _FULLEST_NAMED = 20
 
 
@@ -53,9 +52,7 @@ class Walk:
     files: list[str] | None = field(default_factory=list)
     marker_folders: list[str] = field(default_factory=list)
     nested: list[str] = field(default_factory=list)
-    # Symbolic links, and the files with more than one name among the first _MOST_FILES_STATED.
     links: list[str] = field(default_factory=list)
-    hard_linked: list[str] = field(default_factory=list)
     # The number of entries in each folder, and in all.
     sizes: Counter[str] = field(default_factory=Counter)
     entries: int = 0
@@ -69,14 +66,12 @@ class FolderWatch:
         sink: Sink,
         ignored: Callable[[list[str]], Awaitable[set[str]]],
         most_entries: int | None = None,
-        finds_links: bool = False,
     ) -> None:
         self._watcher = watcher
         self._root = root
         self._sink = sink
         self._ignored = ignored
         self._most_entries = most_entries
-        self._finds_links = finds_links
         self._folders: dict[str, _Folder] = {}
         self.pruned: set[str] = set()
         # Folders that hold a .git. They are watched for its removal, and not entered.
@@ -143,7 +138,7 @@ class FolderWatch:
         if prune:
             self.pruned.add(folder)
             return [], []
-        folders, files = await _list(path, prefix, found if self._finds_links else None)
+        folders, files = await _list(path, prefix, found.links)
         if not enter and (".git" in folders or ".git" in files):
             self.nested.add(folder)
             found.nested.append(folder)
@@ -181,24 +176,14 @@ class FolderWatch:
             release()
 
 
-async def _list(path: str, prefix: str, links_into: Walk | None) -> tuple[list[str], list[str]]:
+async def _list(path: str, prefix: str, links: list[str]) -> tuple[list[str], list[str]]:
     folders: list[str] = []
     files: list[str] = []
     with contextlib.suppress(OSError), os.scandir(path) as entries:
         for count, entry in enumerate(entries, 1):
             (folders if entry.is_dir(follow_symlinks=False) else files).append(entry.name)
-            if links_into:
-                _note_link(entry, prefix, links_into, may_stat=links_into.entries + count <= _MOST_FILES_STATED)
+            if entry.is_symlink():
+                links.append(prefix + entry.name)
             if count % 500 == 0:
                 await asyncio.sleep(0)
     return folders, files
-
-
-def _note_link(entry: os.DirEntry[str], prefix: str, found: Walk, may_stat: bool) -> None:
-    try:
-        if entry.is_symlink():
-            found.links.append(prefix + entry.name)
-        elif may_stat and entry.is_file() and entry.stat().st_nlink > 1:
-            found.hard_linked.append(prefix + entry.name)
-    except OSError:  # It has gone, and an event says so.
-        pass

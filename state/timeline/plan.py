@@ -89,6 +89,8 @@ def _with_whole_mode(target: File, current: File) -> File:
 
 def _current(timeline: Timeline, root: str, path: str) -> tuple[File, Version]:
     """Raises NotKept unless the store or git can give it back later."""
+    if path.endswith("/"):
+        raise NotKept("the folder is too large to keep")
     version, data, _ = read_in_tree(root, path)
     if not version.exists or (data is not None and timeline.policy.keeps(root, path)):
         return File(data, version.mode, signature=version.signature), version

@@ -3,6 +3,7 @@
 import os
 import shlex
 
+from ....state.base.paths import typed_command
 from ....state.base.text import capped_list, safe_line
 from ....state.store.disk import read_from_disk
 from .vcs import Checkpointer
@@ -26,12 +27,12 @@ def loss_lines(work: Work, root: str) -> list[str]:
         file = os.path.normpath(os.path.join(root, path))
         if read_from_disk(file).version.content != loss.content:
             argument = "" if loss.is_loss_step else f" {shlex.quote(file)}"
-            command = None if loss.step is None else f"pi-lookout restore --before {loss.step}{argument}"
+            command = None if loss.step is None else f"{typed_command()} restore --before {loss.step}{argument}"
             by_command.setdefault(command, []).append(path)
     lines = [
         f"Uncommitted work was discarded during the cast: {capped_list(paths, cap=20)}\n  "
         + (f"To put it back: {safe_line(command)}" if command else "It was not kept, and cannot be restored.")
         for command, paths in by_command.items()
     ]
-    more = ["There were more losses. `pi-lookout timeline` lists them."] if len(lines) > _MOST_LINES else []
+    more = [f"There were more losses. `{typed_command()} timeline` lists them."] if len(lines) > _MOST_LINES else []
     return lines[:_MOST_LINES] + more

@@ -120,6 +120,10 @@ class Census:
         return Stamps(filter(os.path.lexists, {f"{self._root}/{path}" for path in paths}), self._started)
 
 
+def folder_signature(inode: int) -> str:
+    return f"folder:{inode}"
+
+
 def is_crowded(folder: str) -> bool:
     """Whether it holds enough files for a crowd, ignored or not."""
     count, folders = 0, [folder]

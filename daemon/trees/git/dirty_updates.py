@@ -7,7 +7,7 @@ from ...watching.folders import parent_of
 from ..contents import Fingerprint, Look, Looks
 from ..dirty_files import DirtyFile, DirtyFiles, Updates
 from ..events import Scope
-from .crowds import Crowd
+from .crowds import Crowd, folder_signature
 from .index import GITLINK
 from .porcelain import ABSENT
 from .rows import Rows
@@ -38,7 +38,8 @@ async def dirty_updates(known: DirtyFiles, rows: Rows, tracked: Tracked, scope: 
 
 def _crowd_as_file(crowd: Crowd, row: str) -> DirtyFile:
     """It is never read, and is the same for as long as it is the same folder. Its size says that it is not empty."""
-    return DirtyFile(Fingerprint(None, f"folder:{crowd.inode}"), ABSENT, 0, True, stat.S_IFDIR, 1, untracked_row=row)
+    fingerprint = Fingerprint(None, folder_signature(crowd.inode))
+    return DirtyFile(fingerprint, ABSENT, 0, True, stat.S_IFDIR, 1, untracked_row=row)
 
 
 def _has_row(path: str, rows: Rows) -> bool:

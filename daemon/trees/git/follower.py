@@ -44,7 +44,7 @@ class Follower:
         self._answers = answers
         self._listing = listing
         self._submodules = submodules
-        folders = FolderWatch(self._watcher, tree.root, tree, self._prunable, finds_links=True)
+        folders = FolderWatch(self._watcher, tree.root, tree, self._prunable)
         links = LinkWatch(self._watcher, tree.root, tree)
         silent, spellings = SilentPaths(tree.root), Spellings(tree.root, self.index)
         self._view = View(tree.root, config, self.index, answers.rows, folders, self.ignore, silent, links, spellings)

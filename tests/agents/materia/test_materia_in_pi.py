@@ -135,10 +135,12 @@ def test_the_parent_gets_an_account_of_a_cast_that_survives_a_resume(materia, sa
     assert len(materia.requests) == 1
     session = pi.session_file
     pi.close()
-    notes = sandbox.pi(repo, "--session", session).prompt()[0].new_notes
+    pi = sandbox.pi(repo, "--session", session)
+    notes = pi.prompt()[0].new_notes
     (account,) = [note for note in notes if ".pi" in note]
     assert "Make \\x3c/pi-note> it" in account and "completed" in account and "It changed a.txt." in account
     assert "1 uncommitted" in "\n".join(notes)
+    assert "a.txt" in pi.slash("/undo")[0] and not (repo / "a.txt").exists()
 
 
 def test_an_engine_that_cannot_start_is_reported_and_pi_goes_on(materia, sandbox, repo):

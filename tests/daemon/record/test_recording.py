@@ -194,3 +194,18 @@ def test_deleting_the_history_makes_no_file_new(sandbox):
     agent.bash("rm -rf .git && git init -q && echo new >src/b.py")
     sandbox.lookout("undo", cwd=repo.path)
     assert os.listdir(repo / "src") == ["a.py"]
+
+
+def test_a_huge_folder_that_is_moved_or_stashed_is_not_lost_and_one_that_is_deleted_is(sandbox, repo):
+    repo.sh("mkdir big; cd big; seq 5001 | xargs touch")
+    agent = Agent(sandbox, repo)
+    agent.prompt()
+    for away, back in [("mv big ../moved", "mv ../moved big"), ("git stash -qu", "git stash pop -q")]:
+        assert "discarded" not in "".join(agent.bash(away))
+        repo.sh(back)
+        agent.prompt()
+    assert "discarded" in "".join(agent.bash("mv big ../moved; rm -r ../moved/* && rmdir ../moved"))
+    agent.prompt()
+    agent.bash("mkdir made; cd made; seq 5001 | xargs touch")
+    undo = sandbox.lookout("undo", cwd=repo.path, check=False)
+    assert undo.returncode == 1 and "too large" in undo.stdout + undo.stderr

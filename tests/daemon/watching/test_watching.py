@@ -166,8 +166,8 @@ def test_watching_leaves_no_trace_and_runs_no_hook(either_watcher, either_git, s
 
     def change_times():
         paths = [repo.path, *repo.path.rglob("*")]
-        # The portable watcher's cookie is made and removed directly in .git.
-        return {path: path.lstat().st_ctime_ns for path in paths if path.name != ".git"}
+        # The portable watcher's cookie is made and removed directly in a git folder.
+        return {path: path.lstat().st_ctime_ns for path in paths if not (path / "objects").is_dir()}
 
     before = change_times()
     assert Connection(sandbox, repo).watched().summary()["uncommitted"] == 1

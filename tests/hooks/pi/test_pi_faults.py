@@ -194,6 +194,8 @@ def test_a_pi_that_is_too_old_gets_one_message(sandbox, repo):
     assert pi.prompt()[0].notes == []
     (message,) = pi.notifications
     assert "needs Pi 1.11 or newer, and this is 1.10.0" in message and "pi update" in message
+    cast = sandbox.lookout("materia", "run", "x", cwd=repo, env={"PI_PACKAGE_DIR": str(old)}, check=False)
+    assert "needs Pi 1.11" in cast.stdout + cast.stderr and len(pi.model.requests) == 1
 
 
 @pytest.mark.parametrize("flags", [[], ["--materia-config", "loadout.json"]])
