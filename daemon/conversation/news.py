@@ -69,7 +69,7 @@ class TreeNews:
     earlier_moves: HeadMoves
     moves: HeadMoves
     files: dict[str, FileNews] = field(default_factory=dict)
-    # Changes by this conversation's tools, to versions that they had not just made themselves.
+    # Changes by this conversation's tools, to versions that they may not just have made themselves.
     replaced: list[FileChange] = field(default_factory=list)
 
 
@@ -152,7 +152,10 @@ async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
 async def _add_step(news: TreeNews, changes: list[FileChange], source: Source) -> None:
     async for change in paced(changes, 1000):
         file = news.files.get(change.path)
-        if source <= Source.COMMAND and not (file and file.last_source <= Source.COMMAND and not file.after.session):
+        is_just_made = file and file.last_source <= Source.COMMAND and not file.after.session
+        # What came while the command ran may be somebody's save.
+        is_reverted = change.before.doubtful and change.after.committed and change.after.exists
+        if source <= Source.COMMAND and (is_reverted or not is_just_made):
             news.replaced.append(change)
         if not file:
             file = news.files[change.path] = FileNews(change.before, change.after, source, source)

@@ -103,7 +103,13 @@ def _judge_commands(commands: list[Suspect], path: str) -> Verdict:
     sessions = {suspect.claim.call.session for suspect in likely}
     # An agent's other commands stay listed, since each reads the record by its own calls.
     listed = [*likely, *(one for one in commands if one not in likely and one.claim.call.session in sessions)]
-    return Verdict("concurrent", _calls(listed), likely[0].presence.sessions if writers and len(sessions) == 1 else ())
+    is_clear = len(sessions) == 1 and any(_singles_out(suspect.claim, path) for suspect in writers)
+    return Verdict("concurrent", _calls(listed), likely[0].presence.sessions if is_clear else ())
+
+
+def _singles_out(claim: Claim, path: str) -> bool:
+    """The dot of `git checkout .` covers every file, also one that somebody saves meanwhile."""
+    return names((written for written in claim.written if written not in claim.folders), path)
 
 
 def with_provenance(before: Version, after: Version, verdict: Verdict) -> Version:

@@ -1,6 +1,7 @@
 """When a tool call discards others' uncommitted work, the model and the user are told, and the work is in the store."""
 
 import re
+import socket
 
 import pytest
 
@@ -8,7 +9,7 @@ from pi_lookout.state.store.contents import read_content
 from pi_lookout.state.store.database import Store
 from pi_lookout.state.store.steps import changes_of
 from support.agent import Agent
-from support.sandbox import has_ended, wait_until
+from support.sandbox import wait_until
 from support.sessions import kill_daemon, starting
 
 MINE = "timeout = compute(seconds, 'careful')\n"
@@ -26,6 +27,12 @@ def rescued(note):
     found = {change.path.rpartition("/")[2]: read_content(store, change.before.content) for change in changes}
     store.close()
     return found
+
+
+def is_refused(address):
+    """A killed daemon's socket outlives its main thread by an instant."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(address)) != 0
 
 
 def start_over(repo):
@@ -117,6 +124,16 @@ def test_a_save_during_one_command_is_not_the_agents_to_discard_in_the_next(repo
     assert "may not be yours" in note
 
 
+def test_a_save_that_the_running_command_goes_on_to_discard(in_sandbox, repo, agent):
+    tool = agent.begin(kind="command", command="make test; git checkout .")
+    file = repo.write("src/c.py", MINE)
+    wait_until(lambda: "c.py" in in_sandbox.lookout("timeline", cwd=repo.path).stdout)
+    repo.git("checkout", ".")
+    (note,) = alarms(agent.finish(tool))
+    put_back(in_sandbox, note)
+    assert "may not be yours" in note and file.read_text() == MINE
+
+
 def test_another_agents_work_is_not_its_own(sandbox, repo, agent):
     other = Agent(sandbox, repo)
     other.write("theirs.py", MINE)
@@ -130,8 +147,8 @@ def test_with_the_daemon_down(in_sandbox, repo, trouble):
 
     def meanwhile():
         if trouble == "killed":
-            killed = kill_daemon(in_sandbox)
-            wait_until(lambda: has_ended(killed))
+            kill_daemon(in_sandbox)
+            wait_until(lambda: is_refused(in_sandbox.runtime / "pi-lookout/daemon.sock"))
             agent.disconnect()
 
     (note,) = alarms(agent.bash("git checkout . && git clean -fdx", meanwhile))
