@@ -25,7 +25,7 @@ _MOST_LINES = 5000
 _LONGEST_LINE = 1000
 
 
-class Request(msgspec.Struct):
+class TimelineRequest(msgspec.Struct):
     action: Literal["timeline", "undo", "redo", "move"]
     session: str
     # What the user typed after the command.
@@ -48,7 +48,7 @@ def _effects(plan: Plan) -> set[tuple[str, bytes | None, bytes | None]]:
 
 
 class Dialogue:
-    def __init__(self, front: PiFront, timeline: Timeline, request: Request) -> None:
+    def __init__(self, front: PiFront, timeline: Timeline, request: TimelineRequest) -> None:
         self._front = front
         self._timeline = timeline
         self._request = request
@@ -163,7 +163,7 @@ class Dialogue:
 def serve_pi() -> int:
     front = PiFront()
     with front.reporting_errors():
-        request = front.request(Request)
+        request = front.request(TimelineRequest)
         with open_timeline(front.cwd, request.session, record) as timeline:
             dialogue = Dialogue(front, timeline, request)
             actions = {"timeline": dialogue.browse, "undo": dialogue.undo, "redo": dialogue.redo, "move": dialogue.move}

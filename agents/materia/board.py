@@ -9,7 +9,7 @@ MOST_LINES = 9
 _STATE_WIDTH = 11
 
 
-class Row(NamedTuple):
+class BoardRow(NamedTuple):
     """A task, or the request as a whole while no task is in hand."""
 
     title: str
@@ -23,7 +23,7 @@ class Row(NamedTuple):
 class Board(NamedTuple):
     done: str
     spending: str
-    rows: list[Row]
+    rows: list[BoardRow]
 
     def lines(self) -> list[str]:
         room = MOST_LINES - 1
@@ -43,12 +43,12 @@ def _cell(state: str, text: str, tail: str = "") -> str:
     return f"{start}{shortened(text, WIDTH - len(start) - len(tail))}{tail}"
 
 
-def _heading(row: Row) -> str:
+def _heading(row: BoardRow) -> str:
     line = _cell(row.state, row.title, f" (attempt {row.attempt})" if row.attempt > 1 else "")
     return f">{line[1:]}" if row.in_flight else line
 
 
-def _details(row: Row) -> list[str]:
+def _details(row: BoardRow) -> list[str]:
     details = [row.activity, row.sent_back and f"sent back: {row.sent_back}"]
     return [_cell("", detail) for detail in details if detail]
 

@@ -24,7 +24,7 @@ from .cast.reporter import Reporter, new_session
 from .cast.roles import check_models
 from .cast.vcs import Checkpointer, open_checkpointer
 from .cast.walk import walk
-from .cast.work import Work
+from .cast.work import CastWork
 from .isolation.checkouts import open_checkouts, remove_trees
 from .isolation.copies import files_to_copy
 from .loadout.graph import commands_of, duty_of, reachable
@@ -64,7 +64,7 @@ def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
             raise LookoutError(f"{resolved.file}: {error}") from error
         if loadout.is_isolated:
             _check_isolation(loadout, site, options.audience)
-        work = Work(new_session(), private=ignored_files(site))
+        work = CastWork(new_session(), private=ignored_files(site))
         reporter, checkpointer = Reporter(site, work.session, request), _checkpointer(site, loadout)
         reporter.require_record()
         work.read_up_to = time.time_ns()

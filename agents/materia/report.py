@@ -4,7 +4,7 @@ from ...state.base.errors import LookoutError
 from ...state.base.text import capped_list, safe_line, safe_text
 from ...state.blocks import blocks
 from .cast.artifacts import Artifacts, all_casts
-from .cast.budget import Ledger, limits, spending
+from .cast.budget import UsageFile, limits, spending
 from .cast.losses import loss_lines
 from .cast.records import CastState, Status
 from .layout import labelled, shortened, table
@@ -83,7 +83,7 @@ def _status(artifacts: Artifacts, state: CastState, root: str) -> Status:
 
 def _row(artifacts: Artifacts, root: str) -> list[str]:
     try:
-        total = Ledger(artifacts).total
+        total = UsageFile(artifacts).total
         if not artifacts.has_state:
             return [artifacts.id, "not resumable", "", spending(total), ""]
         state = artifacts.load()
@@ -100,7 +100,7 @@ def cast_list(resolved: Resolved) -> str:
 
 def summary(artifacts: Artifacts, root: str, command: str, in_detail: bool = False) -> str:
     """`command` is how this user calls materia."""
-    ledger = Ledger(artifacts)
+    ledger = UsageFile(artifacts)
     if not artifacts.has_state:
         return f"Cast {artifacts.id} not resumable: {spending(ledger.total)}\nArtifacts: {safe_line(artifacts.folder)}"
     state = artifacts.load()

@@ -30,7 +30,7 @@ class _Write(msgspec.Struct):
     content: str
 
 
-class _Edit(msgspec.Struct):
+class _EditCall(msgspec.Struct):
     edits: list[_Replacement]
 
 
@@ -77,7 +77,7 @@ class Confinement:
             if call.tool == "write":
                 marker = (self.seen[call.path] or b"").decode("utf-8-sig", errors="replace")
                 return keeps_text(marker, msgspec.convert(call.input, _Write).content)
-            edits = msgspec.convert(call.input, _Edit).edits
+            edits = msgspec.convert(call.input, _EditCall).edits
         except msgspec.ValidationError:  # Another extension's tool of that name, whose effect is unknown.
             return False
         return all(keeps_text(edit.old_text, edit.new_text) for edit in edits)

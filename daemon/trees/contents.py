@@ -26,7 +26,7 @@ class Fingerprint(NamedTuple):
         return self.signature == other.signature
 
 
-class Look(NamedTuple):
+class FileStat(NamedTuple):
     mode: int = 0
     size: int = 0
     mtime_ns: int = 0
@@ -38,7 +38,7 @@ class Look(NamedTuple):
     data: bytes | None = None
 
 
-_NOTHING = Look()
+_NOTHING = FileStat()
 
 
 def object_id(hash_name: str, kind: bytes, data: bytes) -> str:
@@ -55,16 +55,16 @@ class Reader:
         self._files_left = _MOST_FILES
         self._bytes_left = _MOST_BYTES
 
-    def look(self, path: str, known: Fingerprint | None = None, known_at: int = 0) -> Look:
+    def look(self, path: str, known: Fingerprint | None = None, known_at: int = 0) -> FileStat:
         """A file that has not been touched since it was `known` is not read again. A folder counts as absent."""
         try:
             info = os.lstat(path)
         except (FileNotFoundError, NotADirectoryError):
             return _NOTHING
         except OSError:
-            return Look(mode=stat.S_IFDIR, fingerprint=Fingerprint(None, "unreadable"))
+            return FileStat(mode=stat.S_IFDIR, fingerprint=Fingerprint(None, "unreadable"))
         if stat.S_ISDIR(info.st_mode):
-            return Look(mode=info.st_mode)
+            return FileStat(mode=info.st_mode)
         signature = stat_signature(info)
         data = None
         if not (known and known.signature == signature and info.st_ctime_ns < known_at):
@@ -74,7 +74,7 @@ class Reader:
             is_handed_on = self._hash_name == "sha1" and _MOST_BYTES - self._bytes_left <= _MOST_HANDED_ON
             if is_handed_on and data is not None and known.content:
                 self.contents[known.content] = data
-        return Look(
+        return FileStat(
             info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_nlink, known, info.st_ino, data
         )
 
@@ -109,13 +109,13 @@ class Looks:
         self._known = known
         self._known_at = known_at
         self._written = written
-        self._looks: dict[str, Look] = {}
+        self._looks: dict[str, FileStat] = {}
 
     @property
     def contents(self) -> dict[str, bytes]:
         return self._reader.contents
 
-    def at(self, path: str, wants_data: bool = False) -> Look:
+    def at(self, path: str, wants_data: bool = False) -> FileStat:
         if path not in self._looks:
             known = None if wants_data or path in self._written else self._known(path)
             self._looks[path] = self._reader.look(f"{self._root}/{path}", known, self._known_at)

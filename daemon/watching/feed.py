@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...state.base.paths import is_within
-from .streams import Change, Stream, open_stream
+from .streams import Stream, StreamEvent, open_stream
 from .watcher import Sink, Unwatchable
 from .witnesses import GitWitnesses
 
@@ -28,7 +28,7 @@ class Covered(NamedTuple):
 
 
 class Feed:
-    def __init__(self, tops: list[str], deliver: Callable[[Change], None]) -> None:
+    def __init__(self, tops: list[str], deliver: Callable[[StreamEvent], None]) -> None:
         """Raises Unwatchable."""
         self.covered: list[Covered] = []
         # Why its events can no longer be trusted.
@@ -48,7 +48,7 @@ class Feed:
     def reaches(self, path: str) -> bool:
         return any(is_within(path, top) for top in self._tops)
 
-    def _receive(self, changes: list[Change] | None) -> None:
+    def _receive(self, changes: list[StreamEvent] | None) -> None:
         stream = self._stream
         if not stream:
             return

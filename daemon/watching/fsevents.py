@@ -12,7 +12,7 @@ import _watchdog_fsevents  # pyright: ignore[reportMissingImports]
 from watchdog.observers.api import EventQueue, ObservedWatch
 from watchdog.observers.fsevents import FSEventsEmitter
 
-from .streams import Change, Receiver
+from .streams import Receiver, StreamEvent
 
 # FSEvents holds an event back this long after the one before it, and a sync waits for its cookie's.
 _LATENCY = 0.001
@@ -27,15 +27,15 @@ def _calls_for_rescan(event: Any) -> bool:
     return was_dropped or event.is_mount or event.is_unmount
 
 
-def _changes(event: Any, path: str) -> Iterator[Change]:
+def _changes(event: Any, path: str) -> Iterator[StreamEvent]:
     """Flags add up over an item's recent events, so they say what may have happened, and not in what order."""
     is_folder = event.is_directory or event.is_root_changed
     is_gone = event.is_removed or event.is_renamed or event.is_root_changed
     # A folder's extended attributes, which Finder and iCloud write, bear on nothing. Its mode does.
     if is_folder and (is_gone or event.is_created or event.is_owner_change or event.is_inode_meta_mod):
-        yield Change(path, True, is_gone)
+        yield StreamEvent(path, True, is_gone)
     if not is_folder or event.is_file or event.is_symlink:
-        yield Change(path, False, False)
+        yield StreamEvent(path, False, False)
 
 
 class FSEventsStream(FSEventsEmitter):

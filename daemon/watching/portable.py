@@ -12,7 +12,7 @@ from functools import partial
 from ...state.base.paths import ancestors, is_within
 from .feed import Covered, Feed
 from .mounts import refuse_remote
-from .streams import Change
+from .streams import StreamEvent
 from .watcher import Release, Sink, Unwatchable
 from .witnesses import GitWitnesses, NamedFiles
 
@@ -82,7 +82,7 @@ class PortableWatcher:
             if any(feed.reaches(file) for feed in self._feeds.values()):
                 self._named.add(file)
 
-    def _deliver(self, change: Change) -> None:
+    def _deliver(self, change: StreamEvent) -> None:
         self._named.heard(change.path)
         folder, name = os.path.split(change.path)
         for sink, prefix in self._listeners.get(folder, ()):
@@ -111,9 +111,9 @@ class PortableWatcher:
             return
         is_folder = _is_real_folder(path)
         if is_folder or path in self._listeners:
-            self._deliver(Change(path, True, False))
+            self._deliver(StreamEvent(path, True, False))
         if not is_folder:
-            self._deliver(Change(path, False, False))
+            self._deliver(StreamEvent(path, False, False))
 
     def close(self) -> None:
         for feed in set(self._feeds.values()):

@@ -23,7 +23,7 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 ]
 
 
-class Change(NamedTuple):
+class StreamEvent(NamedTuple):
     path: str
     is_folder: bool
     # It was removed or renamed, though something may have its name again.
@@ -31,7 +31,7 @@ class Change(NamedTuple):
 
 
 # Called in the stream's own thread, with None if events were lost.
-Receiver = Callable[[list[Change] | None], object]
+Receiver = Callable[[list[StreamEvent] | None], object]
 
 
 class Stream(Protocol):
@@ -55,9 +55,11 @@ class _ObservedStream(events.FileSystemEventHandler):
         if isinstance(event, events.EventsLostEvent):
             self._receive(None)
             return
-        changes = [Change(os.fsdecode(event.src_path), event.is_directory, event.event_type in ("deleted", "moved"))]
+        changes = [
+            StreamEvent(os.fsdecode(event.src_path), event.is_directory, event.event_type in ("deleted", "moved"))
+        ]
         if event.dest_path:
-            changes.append(Change(os.fsdecode(event.dest_path), event.is_directory, False))
+            changes.append(StreamEvent(os.fsdecode(event.dest_path), event.is_directory, False))
         self._receive(changes)
 
     def close(self) -> None:

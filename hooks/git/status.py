@@ -7,7 +7,7 @@ from ...state.base.problems import Problem
 from ...state.git import registry
 from ...state.git.runner import Git, GitError
 from . import config_hooks, neighbours
-from .plan import Plan, Way, plans
+from .plan import HookPlan, Way, plans
 from .site import HookSite, locate, working_trees
 
 
@@ -18,7 +18,7 @@ class HooksStatus(NamedTuple):
     problems: list[Problem]
 
 
-def _event_problem(git: Git, site: HookSite, plan: Plan) -> Problem | None:
+def _event_problem(git: Git, site: HookSite, plan: HookPlan) -> Problem | None:
     if plan.way is None and not plan.steps:
         return neighbours.advice(site, plan.event)
     if plan.way == "git config" and (key := config_hooks.switched_off_by(git, site.root, plan.event)):

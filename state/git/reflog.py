@@ -36,7 +36,7 @@ _HOOKS: dict[Kind, tuple[str, ...]] = {
 }
 
 
-class Entry(NamedTuple):
+class ReflogEntry(NamedTuple):
     commit: str
     time: str
     message: str
@@ -64,7 +64,7 @@ class Move(NamedTuple):
     message: str
 
 
-def read_file(git_dir: str, ref: str, tail: int = _TAIL_BYTES) -> Iterator[Entry]:
+def read_file(git_dir: str, ref: str, tail: int = _TAIL_BYTES) -> Iterator[ReflogEntry]:
     """Newest first. Reading the file spares a start of git."""
     try:
         with open(f"{git_dir}/logs/{ref}", "rb") as file:
@@ -75,7 +75,7 @@ def read_file(git_dir: str, ref: str, tail: int = _TAIL_BYTES) -> Iterator[Entry
     for line in reversed(lines):
         header, _, message = os.fsdecode(line).partition("\t")
         if len(fields := header.split(" ")) >= 5:
-            yield Entry(fields[1], fields[-2], message)
+            yield ReflogEntry(fields[1], fields[-2], message)
 
 
 def log_arguments(ref: str) -> tuple[str, ...]:
@@ -83,14 +83,16 @@ def log_arguments(ref: str) -> tuple[str, ...]:
     return "log", "-g", f"-{_MOST_ENTRIES}", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", ref, "--"
 
 
-def parse_log(output: bytes) -> Iterator[Entry]:
+def parse_log(output: bytes) -> Iterator[ReflogEntry]:
     for found in re.finditer(r"^(\w+) \S+@\{(\d+)\} ?(.*)$", os.fsdecode(output), re.MULTILINE):
-        yield Entry(*found.groups())
+        yield ReflogEntry(*found.groups())
 
 
-def moves_between(entries: Iterator[Entry], old: str | None, old_mark: str, new_mark: str | None) -> list[Move] | None:
+def moves_between(
+    entries: Iterator[ReflogEntry], old: str | None, old_mark: str, new_mark: str | None
+) -> list[Move] | None:
     """Oldest first, from the commit `old` up to `new_mark` or the end. None if the reflog does not reach back."""
-    passed: list[Entry] = []
+    passed: list[ReflogEntry] = []
     for entry in entries:
         mark = entry.mark
         if not passed and new_mark not in (None, mark):

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from ..git.reflog import Entry, Move, log_arguments, moves_between, parse_log
+from ..git.reflog import Move, ReflogEntry, log_arguments, moves_between, parse_log
 from ..git.runner import Git, GitError
 from ..store.records import FileChange, Step, Version
 
@@ -30,7 +30,7 @@ class History:
     def __init__(self, root: str) -> None:
         self._root = root
         self._git = Git()
-        self._reflog: list[Entry] | None = None
+        self._reflog: list[ReflogEntry] | None = None
 
     def _ask(self, *arguments: str) -> bytes:
         try:

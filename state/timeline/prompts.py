@@ -24,7 +24,7 @@ _HAS_OPEN_CHANGE = f"EXISTS (SELECT 1 FROM changes WHERE changes.step = calls.st
 _CALLS = "calls CROSS JOIN steps ON steps.id = calls.step"
 
 
-class Work(NamedTuple):
+class PromptStep(NamedTuple):
     step: Step
     changes: list[FileChange]
 
@@ -106,7 +106,7 @@ def steps_of(store: Store, prompts: list[str]) -> list[Step]:
     return [steps[number] for number in sorted(steps)]
 
 
-def work_of(store: Store, prompts: list[str], undone: bool = False) -> list[Work]:
+def work_of(store: Store, prompts: list[str], undone: bool = False) -> list[PromptStep]:
     """Their changes that stand, or else those that have been undone."""
     work = []
     for step in steps_of(store, prompts):
@@ -114,10 +114,10 @@ def work_of(store: Store, prompts: list[str], undone: bool = False) -> list[Work
             os.fsdecode(path) for (path,) in store.sql.execute("SELECT path FROM undone WHERE step = ?", (step.id,))
         }
         if changes := [change for change in changes_of(store, step.id) if (change.path in marked) == undone]:
-            work.append(Work(step, changes))
+            work.append(PromptStep(step, changes))
     return work
 
 
-def calls_of(work: list[Work], prompts: list[str]) -> list[Call]:
+def calls_of(work: list[PromptStep], prompts: list[str]) -> list[Call]:
     """One for each of the prompts that had a part in it."""
     return list({call.prompt: call for step, _ in work for call in step.calls if call.prompt in prompts}.values())

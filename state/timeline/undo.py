@@ -16,7 +16,7 @@ from .commits import History
 from .lines import quoted
 from .merge import apply_change
 from .plan import Plan, Skipped, find_obstacles, plan_file
-from .prompts import Search, Work, calls_of, steps_of, work_of
+from .prompts import PromptStep, Search, calls_of, steps_of, work_of
 from .versions import File, NotKept, Versions, Wanted
 
 
@@ -47,7 +47,7 @@ def _follows(earlier: Version, later: Version) -> bool:
     return earlier.same_as(later) and earlier.mode == later.mode
 
 
-def _trails(work: list[Work], prompts: list[str], histories: dict[str, History]) -> list[_Trail]:
+def _trails(work: list[PromptStep], prompts: list[str], histories: dict[str, History]) -> list[_Trail]:
     trails: dict[str, _Trail] = {}
     for step, changes in work:
         history = histories.setdefault(step.root, History(step.root))
@@ -92,14 +92,14 @@ def _plan_trails(timeline: Timeline, plan: Plan, trails: list[_Trail], backwards
     return find_obstacles(timeline, plan)
 
 
-def _subject(work: list[Work], prompts: list[str]) -> str:
+def _subject(work: list[PromptStep], prompts: list[str]) -> str:
     calls = calls_of(work, prompts)
     if len(calls) > 1:
         return f"{len(calls)} prompts" + (f", from {quoted(calls[0].prompt_text)} on" if calls[0].prompt_text else "")
     return f"the prompt {quoted(calls[0].prompt_text)}" if calls and calls[0].prompt_text else "one prompt"
 
 
-def _head_remarks(timeline: Timeline, work: list[Work], histories: dict[str, History]) -> list[str]:
+def _head_remarks(timeline: Timeline, work: list[PromptStep], histories: dict[str, History]) -> list[str]:
     remarks = []
     # The step of an ignored file does not say where HEAD was.
     steps = [step for step, changes in work if not changes[0].before.ignored]
@@ -220,7 +220,7 @@ def plan_redo(timeline: Timeline, inherited: list[str] | None = None) -> Plan:
     timeline.bring_up_to_date(step.root for step in undos)
     originals = select_steps(store, "WHERE id IN (SELECT step FROM undone WHERE batch = ?) ORDER BY id", batch)
     prompts = [call.prompt for step in originals for call in step.calls]
-    plan = Plan("redo", _subject([Work(step, []) for step in originals], prompts))
+    plan = Plan("redo", _subject([PromptStep(step, []) for step in originals], prompts))
     trails = [
         _Trail(step.root, change.path, reversed_steps.pop(change.path), [change], first_step=step.id)
         for step in undos

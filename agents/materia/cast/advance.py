@@ -8,14 +8,14 @@ from ..loadout.graph import most_attempts, passing_way
 from ..loadout.schema import END
 from .briefs import record_account
 from .cast import Cast
-from .places import Place
+from .places import Workplace
 from .records import Task, add_tasks
 from .steps import run_step
 from .stop import Stop
 from .visit import Result, Visit
 
 
-def advance(cast: Cast, task: Task, place: Place) -> None:
+def advance(cast: Cast, task: Task, place: Workplace) -> None:
     visit = Visit(cast, task, place, _begin_step(cast, task, place))
     result = run_step(visit)
     with cast.exclusively():
@@ -38,7 +38,7 @@ def _runs(cast: Cast, task: Task) -> dict[str, int]:
     return (cast.state.whole if cast.duty(task.node) == "plan" else task).runs
 
 
-def _begin_step(cast: Cast, task: Task, place: Place) -> int:
+def _begin_step(cast: Cast, task: Task, place: Workplace) -> int:
     runs, limit = _runs(cast, task), most_attempts(cast.loadout, task.node)
     if limit and runs.get(task.node, 0) >= limit:
         runs.clear()

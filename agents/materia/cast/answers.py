@@ -34,7 +34,7 @@ class _Plan(msgspec.Struct):
     tasks: Annotated[list[PlannedTask], msgspec.Meta(min_length=1)]
 
 
-class Verdict(msgspec.Struct):
+class Evaluation(msgspec.Struct):
     passed: bool
     feedback: str | None = ""
     missing: list[str] | None = []
@@ -79,8 +79,8 @@ def read_plan(text: str) -> list[PlannedTask]:
     return _read(text, "tasks", _Plan)[-1].tasks
 
 
-def read_verdict(text: str) -> Verdict:
-    verdicts = _read(text, "passed", Verdict)
+def read_verdict(text: str) -> Evaluation:
+    verdicts = _read(text, "passed", Evaluation)
     if verdicts[-1].passed and not all(verdict.passed for verdict in verdicts):
         raise InvalidAnswer("It holds verdicts that contradict each other.")
     return verdicts[-1]

@@ -34,7 +34,7 @@ def limits(budget: Budget) -> str:
     return " or ".join(tokens + cost) or "no limit"
 
 
-class Ledger:
+class UsageFile:
     """usage.json. It is written after every response, so a kill loses nothing."""
 
     def __init__(self, artifacts: Artifacts) -> None:
@@ -66,7 +66,7 @@ def _charge(group: dict[str, Usage], name: str, usage: Usage) -> None:
 
 class Treasurer:
     def __init__(self, budget: Budget, state: CastState, artifacts: Artifacts, audience: Audience, crew: Crew) -> None:
-        self.ledger = Ledger(artifacts)
+        self.ledger = UsageFile(artifacts)
         self._budget, self._state, self._artifacts, self._audience = budget, state, artifacts, audience
         self._crew, self._lock = crew, threading.Lock()
         self._allowed_share = 1.0

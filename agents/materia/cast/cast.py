@@ -8,14 +8,14 @@ from functools import cached_property
 from ...child.interrupts import uninterrupted
 from ...child.pi import Parent
 from ..audience import Audience
-from ..board import Board, Row
+from ..board import Board, BoardRow
 from ..isolation.grove import Grove
 from ..loadout.graph import duty_of, reachable
 from ..loadout.schema import Loadout
 from .artifacts import Artifacts
 from .budget import Treasurer
 from .crew import Crew
-from .places import Place, UsersTree
+from .places import UsersTree, Workplace
 from .records import Task, file_name
 from .understudies import Understudies
 
@@ -61,7 +61,7 @@ class Cast:
         return duty_of(node, self.loadout.pipeline.nodes[node])
 
     @contextlib.contextmanager
-    def place_for(self, task: Task) -> Iterator[Place]:
+    def place_for(self, task: Task) -> Iterator[Workplace]:
         if self.state.is_isolated:
             with self.grove.tree_for(task) as tree:
                 yield tree
@@ -80,11 +80,11 @@ class Cast:
                 rows.append(self._row(state.whole, True))
             self.audience.progress(Board(state.tasks_done, self.treasurer.standing, rows))
 
-    def _row(self, task: Task, is_in_flight: bool) -> Row:
+    def _row(self, task: Task, is_in_flight: bool) -> BoardRow:
         if not is_in_flight:
-            return Row(task.title, task.status)
+            return BoardRow(task.title, task.status)
         activity = self._activities.get(task.folder, "")
-        return Row(task.title, task.node, True, task.attempt, activity, task.rejection or task.conflict)
+        return BoardRow(task.title, task.node, True, task.attempt, activity, task.rejection or task.conflict)
 
     def remark(self, text: str) -> None:
         """For the summary."""

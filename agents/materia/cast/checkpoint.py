@@ -9,7 +9,7 @@ from .cast import Cast
 from .choosing import by_default, choose_portions, names
 from .portions import Division, Portion
 from .reading import Activity
-from .records import Choice
+from .records import CheckpointChoice
 from .roles import RoleRun
 from .visit import Result, Visit
 
@@ -50,7 +50,7 @@ def _held_back(portions: list[Portion]) -> list[Portion]:
     return [portion for portion in portions if portion.holds_back_work]
 
 
-def _is_settled(choice: Choice | None, portions: list[Portion]) -> bool:
+def _is_settled(choice: CheckpointChoice | None, portions: list[Portion]) -> bool:
     if not choice:
         return not portions
     return all(portion.path in choice.offered for portion in portions) and all(
@@ -72,7 +72,9 @@ def _settle(cast: Cast, division: Division) -> None:
         _remark_on_refusal(cast, portions, is_declined=chosen is not None)
     else:
         offered = {portion.path for portion in portions}
-        cast.state.choice = Choice(chosen or set(), offered, {portion.path for portion in held_back}, must_ask)
+        cast.state.choice = CheckpointChoice(
+            chosen or set(), offered, {portion.path for portion in held_back}, must_ask
+        )
 
 
 def _remark_on_refusal(cast: Cast, portions: list[Portion], is_declined: bool) -> None:

@@ -7,12 +7,12 @@ from ....state.base.paths import typed_command
 from ....state.base.text import capped_list, safe_line
 from ....state.store.disk import read_from_disk
 from .vcs import Checkpointer
-from .work import Work
+from .work import CastWork
 
 _MOST_LINES = 10
 
 
-def forget_committed(work: Work, checkpointer: Checkpointer) -> None:
+def forget_committed(work: CastWork, checkpointer: Checkpointer) -> None:
     """Without a .git the record takes every file for uncommitted, also those that jj holds."""
     inside = [path for path in work.losses if not path.startswith("../")]
     for path, entry in checkpointer.committed(inside).items() if inside else ():
@@ -20,7 +20,7 @@ def forget_committed(work: Work, checkpointer: Checkpointer) -> None:
             del work.losses[path]
 
 
-def loss_lines(work: Work, root: str) -> list[str]:
+def loss_lines(work: CastWork, root: str) -> list[str]:
     """Of the files that have not been put back."""
     by_command: dict[str | None, list[str]] = {}
     for path, loss in sorted(work.losses.items()):

@@ -12,11 +12,11 @@ from ....state.timeline.working_tree import read_in_tree
 from ..presence import private_file
 from ..site import Site
 from .artifacts import Artifacts
-from .plumbing import Entry, Plumbing, split_paths
+from .plumbing import Plumbing, TreeEntry, split_paths
 from .reading import open_store
 from .records import CastState
 from .released import ReleasedWork
-from .work import UNKNOWN, Change, Work
+from .work import UNKNOWN, CastChange, CastWork
 
 
 def take_over_released(state: CastState, artifacts: Artifacts, site: Site) -> None:
@@ -52,7 +52,7 @@ class _Snapshots:
     def _on_disk(self, path: str) -> Version:
         return read_in_tree(self._site.root, f"{self._site.root}/{path}").version
 
-    def _kept(self, path: str, entry: Entry) -> Version:
+    def _kept(self, path: str, entry: TreeEntry) -> Version:
         data = self._git.read(entry, path).data
         if data is None:
             return Version()
@@ -60,7 +60,7 @@ class _Snapshots:
         self._store.commit()
         return Version(content_id(data), entry.mode, len(data))
 
-    def copy_to(self, work: Work, task: str) -> None:
+    def copy_to(self, work: CastWork, task: str) -> None:
         old = self._released
         paths = {path for path in old.ours if not path.endswith("/") and not work.is_private(path)}
         trees = [self._git.in_tree(one.tree, paths) for one in (old.start, old.task_base or old.start, old.latest)]
@@ -69,12 +69,12 @@ class _Snapshots:
             if path in old.latest.unstored:
                 versions[-1] = self._on_disk(path)
             if path in old.theirs:  # It was not recorded which lines were whose.
-                work.add(path, Change(UNKNOWN, versions[-1], "cast", ""))
+                work.add(path, CastChange(UNKNOWN, versions[-1], "cast", ""))
                 continue
             for owner, (before, after) in zip(("", task), pairwise(versions), strict=True):
-                work.add(path, Change(before, after, "cast", owner))
+                work.add(path, CastChange(before, after, "cast", owner))
 
-    def copy_unsorted_to(self, work: Work, task: str, killed_at: float) -> None:
+    def copy_unsorted_to(self, work: CastWork, task: str, killed_at: float) -> None:
         """What changed after the last snapshot, up to the kill."""
         listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--exclude=/.jj")
         paths = {path for path in split_paths(self._git.run(*listing)) if not work.is_private(path)}
@@ -82,4 +82,4 @@ class _Snapshots:
             now = read_in_tree(self._site.root, f"{self._site.root}/{path}")
             if now.changed_ns / 1e9 <= killed_at and path not in self._released.latest.unstored:
                 maker = "cast" if self._released.writing == "any" and now.version.exists else "command"
-                work.add(path, Change(self._kept(path, entry), now.version, maker, task))
+                work.add(path, CastChange(self._kept(path, entry), now.version, maker, task))

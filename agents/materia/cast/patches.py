@@ -8,7 +8,7 @@ from ....state.store.records import Version
 from ....state.timeline.versions import File, NotKept, Versions, Wanted
 from ....state.timeline.working_tree import read_in_tree
 from .reading import open_store
-from .work import Work
+from .work import CastWork
 
 
 class Texts:
@@ -41,7 +41,7 @@ def not_shown(path: str, reason: object) -> str:
     return f"Changed, but not shown: {path} ({reason})\n"
 
 
-def diff_of(work: Work, root: str, task: str | None) -> str:
+def diff_of(work: CastWork, root: str, task: str | None) -> str:
     """Of the cast's changes, or one task's. What others changed in the same files is not in it."""
     stretches = [(path, ends) for path in work.changed_paths(task) for ends in work.stretches(path, task)]
     pieces = []

@@ -25,7 +25,7 @@ _HERE = os.path.dirname(os.path.abspath(__file__))
 _ROLE_EXTENSION = os.path.normpath(os.path.join(_HERE, "../../../hooks/pi/extension/materia-role.ts"))
 
 
-class Place(Protocol):
+class Workplace(Protocol):
     """The files that one task sees."""
 
     site: Site

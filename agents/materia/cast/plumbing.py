@@ -18,20 +18,20 @@ SUBMODULE = 0o160000
 _PATHS_IN_A_COMMAND = 200
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """What a tree or an index has at a path. The default is nothing."""
 
     mode: int = 0
     blob: str = ""
 
 
-class Difference(NamedTuple):
-    old: Entry
-    new: Entry
+class EntryChange(NamedTuple):
+    old: TreeEntry
+    new: TreeEntry
 
 
-def _entry(mode: str, blob: str) -> Entry:
-    return Entry(int(mode, 8), blob) if int(mode, 8) else Entry()
+def _entry(mode: str, blob: str) -> TreeEntry:
+    return TreeEntry(int(mode, 8), blob) if int(mode, 8) else TreeEntry()
 
 
 def split_paths(output: bytes) -> list[str]:
@@ -119,24 +119,26 @@ class Plumbing:
                 fields, _, path = row.partition("\t")
                 yield fields.split(), path
 
-    def in_tree(self, tree: str | None, paths: Collection[str]) -> dict[str, Entry]:
+    def in_tree(self, tree: str | None, paths: Collection[str]) -> dict[str, TreeEntry]:
         rows = self._rows(("ls-tree", "-z", tree), paths) if tree else ()
-        found = {path: Entry(int(mode, 8), blob) for (mode, kind, blob), path in rows if kind == "blob"}
-        return {path: found.get(path, Entry()) for path in paths}
+        found = {path: TreeEntry(int(mode, 8), blob) for (mode, kind, blob), path in rows if kind == "blob"}
+        return {path: found.get(path, TreeEntry()) for path in paths}
 
-    def in_index(self, paths: Collection[str]) -> dict[str, Entry]:
-        found = {path: Entry(int(mode, 8), blob) for (mode, blob, _), path in self._rows(("ls-files", "-sz"), paths)}
-        return {path: found.get(path, Entry()) for path in paths}
+    def in_index(self, paths: Collection[str]) -> dict[str, TreeEntry]:
+        found = {
+            path: TreeEntry(int(mode, 8), blob) for (mode, blob, _), path in self._rows(("ls-files", "-sz"), paths)
+        }
+        return {path: found.get(path, TreeEntry()) for path in paths}
 
-    def differences(self, old_tree: str, new_tree: str) -> dict[str, Difference]:
+    def differences(self, old_tree: str, new_tree: str) -> dict[str, EntryChange]:
         fields = split_paths(self.run("diff-tree", "-r", "-z", "--no-renames", old_tree, new_tree))
         found = {}
         for header, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_blob, new_blob, _ = header[1:].split()
-            found[path] = Difference(_entry(old_mode, old_blob), _entry(new_mode, new_blob))
+            found[path] = EntryChange(_entry(old_mode, old_blob), _entry(new_mode, new_blob))
         return found
 
-    def read(self, entry: Entry, converted_for: str | None = None) -> File:
+    def read(self, entry: TreeEntry, converted_for: str | None = None) -> File:
         """`converted_for` is a path: the bytes are then those that a checkout would write there."""
         if not entry.blob:
             return File()
@@ -144,14 +146,14 @@ class Plumbing:
         how = ("--filters", f"--path={converted_for}") if is_converted else ("blob",)
         return File(self.run("cat-file", *how, entry.blob), entry.mode, has_gits_mode=True)
 
-    def write(self, file: File, converted_for: str | None = None, is_stored: bool = True) -> Entry:
+    def write(self, file: File, converted_for: str | None = None, is_stored: bool = True) -> TreeEntry:
         if file.data is None:
-            return Entry()
+            return TreeEntry()
         how = f"--path={converted_for}" if converted_for and not file.is_link else "--no-filters"
         storing = ["-w"] if is_stored else []
-        return Entry(_git_mode(file.mode), self.line("hash-object", *storing, how, "--stdin", stdin=file.data))
+        return TreeEntry(_git_mode(file.mode), self.line("hash-object", *storing, how, "--stdin", stdin=file.data))
 
-    def set_entries(self, entries: Mapping[str, Entry]) -> None:
+    def set_entries(self, entries: Mapping[str, TreeEntry]) -> None:
         if gone := [path for path, entry in entries.items() if not entry.blob]:
             self.run("update-index", "--force-remove", "-z", "--stdin", stdin=join_paths(gone))
         if rows := [f"{entry.mode:o} {entry.blob}\t{path}" for path, entry in entries.items() if entry.blob]:
@@ -160,6 +162,6 @@ class Plumbing:
     def take_from_disk(self, paths: Collection[str]) -> None:
         """Puts these paths in the index as they are, or takes them out."""
         present = {path for path in paths if read_in_tree(self.root, f"{self.root}/{path}", -1).version.exists}
-        self.set_entries(dict.fromkeys(set(paths) - present, Entry()))
+        self.set_entries(dict.fromkeys(set(paths) - present, TreeEntry()))
         if present:
             self.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=join_paths(sorted(present)))

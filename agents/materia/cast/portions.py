@@ -9,10 +9,10 @@ from ....state.timeline.merge import Conflict, apply_change
 from ....state.timeline.versions import File, NotKept
 from ....state.timeline.working_tree import read_in_tree
 from .patches import Texts, not_shown, patch
-from .plumbing import Entry
+from .plumbing import TreeEntry
 from .reading import open_store
 from .vcs import Checkpointer
-from .work import UNKNOWN, Change, Work, is_same
+from .work import UNKNOWN, CastChange, CastWork, is_same
 
 # whole: all that is uncommitted in the file. lines: a part of that. overlap: the parts cannot be told apart.
 # nested: in a submodule or a nested repository.
@@ -43,7 +43,7 @@ class _Move(NamedTuple):
     is_casts: bool
 
 
-def _moves(base: Version, changes: list[Change], now: Version) -> list[_Move]:
+def _moves(base: Version, changes: list[CastChange], now: Version) -> list[_Move]:
     """A file's way from its committed version to the disk."""
     versions = [base, *(version for change in changes for version in (change.before, change.after)), now]
     moves = [_Move(old, new, is_casts=bool(place % 2)) for place, (old, new) in enumerate(pairwise(versions))]
@@ -60,12 +60,12 @@ def _without_detours(moves: list[_Move]) -> list[_Move]:
     return way
 
 
-def _version(entry: Entry | None) -> Version:
+def _version(entry: TreeEntry | None) -> Version:
     return Version(entry.blob, entry.mode, committed=True) if entry else UNKNOWN
 
 
 class Division:
-    def __init__(self, work: Work, root: str, checkpointer: Checkpointer) -> None:
+    def __init__(self, work: CastWork, root: str, checkpointer: Checkpointer) -> None:
         self._work, self._root, self._checkpointer = work, root, checkpointer
         self.uncommitted = checkpointer.uncommitted()
         self._bases = checkpointer.committed(work.files)
@@ -83,7 +83,7 @@ class Division:
             *(Portion(path, "nested") for path in sorted(work.nested)),
         ]
 
-    def _changes(self, path: str) -> list[Change]:
+    def _changes(self, path: str) -> list[CastChange]:
         return [
             change for change in self._work.casts_changes(path) or self._work.files[path] if not change.is_committed
         ]

@@ -18,7 +18,7 @@ from ....state.store.steps import changes_of, select_steps, steps_after
 from ..site import Site
 from .naming import CommandLine, text_names
 from .plumbing import Plumbing, split_paths
-from .work import Change, Loss, Maker, Work
+from .work import CastChange, CastLoss, CastWork, Maker
 
 _PATIENCE = 30.0
 
@@ -55,13 +55,13 @@ class Activity(NamedTuple):
     is_cut_off: bool = False
 
 
-def read_record(work: Work, site: Site, activity: Activity) -> None:
+def read_record(work: CastWork, site: Site, activity: Activity) -> None:
     with open_store() as store:
-        _Reader(store, work, site, activity).read()
+        _StepReader(store, work, site, activity).read()
 
 
-class _Reader:
-    def __init__(self, store: Store, work: Work, site: Site, activity: Activity) -> None:
+class _StepReader:
+    def __init__(self, store: Store, work: CastWork, site: Site, activity: Activity) -> None:
         self._store, self._work, self._site, self._activity = store, work, site, activity
 
     def read(self) -> None:
@@ -87,13 +87,13 @@ class _Reader:
         work, path = self._work, self._name(change.path)
         if step.kind == "loss":
             if not self._was_casts_own(path, change):
-                work.losses[path] = Loss(change.before.content, step.id, is_loss_step=True)
+                work.losses[path] = CastLoss(change.before.content, step.id, is_loss_step=True)
         elif is_within(change.path, self._site.root) and not change.before.ignored and step.kind != "found":
             maker = self._maker(step, change)
             if step.root != self._site.root:
                 work.nested.update([path] if maker == "cast" else [])
             elif maker:
-                work.add(path, Change(change.before, change.after, maker, self._activity.task))
+                work.add(path, CastChange(change.before, change.after, maker, self._activity.task))
             else:
                 work.others.add(path)
 
@@ -137,6 +137,6 @@ class _Reader:
             if not is_others or before.doubtful or before.content in moved or 2 * change.after.size >= before.size:
                 continue
             if not is_kept(self._store, before.content):
-                self._work.losses.setdefault(self._name(change.path), Loss(before.content, None))
+                self._work.losses.setdefault(self._name(change.path), CastLoss(before.content, None))
             elif self._activity.is_cut_off:
-                self._work.losses.setdefault(self._name(change.path), Loss(before.content, step.id))
+                self._work.losses.setdefault(self._name(change.path), CastLoss(before.content, step.id))

@@ -10,7 +10,7 @@ import msgspec
 
 from ..loadout.schema import END, Budget
 from .released import ReleasedWork
-from .work import Work
+from .work import CastWork
 
 WHOLE_REQUEST = "request"
 Status = Literal["running", "completed", "failed", "cancelled", "over budget", "interrupted"]
@@ -52,7 +52,7 @@ class Task(msgspec.Struct, rename="camel"):
     runs_only_commands: bool = False
 
 
-class Choice(msgspec.Struct, rename="camel"):
+class CheckpointChoice(msgspec.Struct, rename="camel"):
     """What has been settled for a checkpoint that is not made yet."""
 
     chosen: set[str]
@@ -68,7 +68,7 @@ class CastState(msgspec.Struct, rename="camel"):
     # Relative to the cast's folder if that is inside the project, so that the project can move.
     cwd: str
     whole: Task
-    work: Work
+    work: CastWork
     # As the loadout had it, to see at a resume whether the user has changed it there.
     loadout_budget: Budget
     version: Literal[2] = 2
@@ -90,7 +90,7 @@ class CastState(msgspec.Struct, rename="camel"):
     # The number of the latest step begun; it names the step's Pi session.
     step: int = 0
     warned: bool = False
-    choice: Choice | None = None
+    choice: CheckpointChoice | None = None
     message: str | None = None
     commits: list[str] = []
     # A checkpoint node has left nothing undecided, even if it found nothing to commit.

@@ -6,29 +6,29 @@ from typing import Any
 import msgspec
 
 
-class Snapshot(msgspec.Struct, rename="camel"):
+class ReleasedSnapshot(msgspec.Struct, rename="camel"):
     tree: str
     unstored: dict[str, str] = {}
 
 
 class ReleasedWork(msgspec.Struct, rename="camel"):
-    start: Snapshot
-    latest: Snapshot
+    start: ReleasedSnapshot
+    latest: ReleasedSnapshot
     ours: set[str] = set()
     theirs: set[str] = set()
     ignored_at_start: set[str] = set()
     # It was killed while a tool or command ran. "any" if that could claim any file.
     writing: str | None = None
     # Where the task in hand began.
-    task_base: Snapshot | None = None
+    task_base: ReleasedSnapshot | None = None
 
 
 class _Task(msgspec.Struct, rename="camel"):
     status: str
-    base: Snapshot | None = None
+    base: ReleasedSnapshot | None = None
 
 
-class _State(msgspec.Struct, rename="camel"):
+class _ReleasedState(msgspec.Struct, rename="camel"):
     node: str
     whole: dict[str, Any]
     ownership: dict[str, Any]
@@ -39,7 +39,7 @@ def upgraded(saved: Any, folder: str) -> Any:
     """Reads no snapshot, since the cast may have come with a clone."""
     if not isinstance(saved, dict) or saved.get("version") != 1:
         return saved
-    old = msgspec.convert(saved, _State)
+    old = msgspec.convert(saved, _ReleasedState)
     tasks = [
         task | {"node": old.node if known.status == "started" else "", "base": ""}
         for task, known in zip(saved.get("tasks", ()), old.tasks, strict=True)

@@ -14,17 +14,17 @@ from ....state.timeline.versions import File
 from ....state.timeline.working_tree import write_file
 from ...child.interrupts import uninterrupted
 from ..site import Site
-from .plumbing import Entry, Plumbing, jj_git_folder, run_jj, split_paths
+from .plumbing import Plumbing, TreeEntry, jj_git_folder, run_jj, split_paths
 
 
 class Checkpointer(Protocol):
     def uncommitted(self) -> set[str]: ...
 
-    def committed(self, paths: Collection[str]) -> dict[str, Entry]:
+    def committed(self, paths: Collection[str]) -> dict[str, TreeEntry]:
         """What a checkpoint would be made on. A path for which that is not known is left out."""
         ...
 
-    def read(self, path: str, entry: Entry) -> File:
+    def read(self, path: str, entry: TreeEntry) -> File:
         """As it would stand on disk."""
         ...
 
@@ -41,10 +41,10 @@ class GitCheckpointer:
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
         return {row[3:] for row in split_paths(self._git.run("status", *options))}
 
-    def committed(self, paths: Collection[str]) -> dict[str, Entry]:
+    def committed(self, paths: Collection[str]) -> dict[str, TreeEntry]:
         return self._git.in_tree(self._git.head(), paths)
 
-    def read(self, path: str, entry: Entry) -> File:
+    def read(self, path: str, entry: TreeEntry) -> File:
         return self._git.read(entry, path)
 
     def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str) -> str:
@@ -93,7 +93,7 @@ class GitCheckpointer:
         files = filter(os.path.lexists, (os.path.join(self._git.root, path) for path in paths))
         return {file: (stat_signature(info := os.lstat(file)), info.st_mode) for file in files}
 
-    def _take_out(self, scratch: Plumbing, others: set[str], parts: dict[str, Entry], parent: str | None) -> None:
+    def _take_out(self, scratch: Plumbing, others: set[str], parts: dict[str, TreeEntry], parent: str | None) -> None:
         """A hook that runs `git add` puts the user's work into the commit."""
         changed = split_paths(scratch.run("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "HEAD"))
         wanted = scratch.in_tree(parent, others.intersection(changed)) | parts
@@ -102,7 +102,7 @@ class GitCheckpointer:
             scratch.set_entries(wanted)
             scratch.run("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--cleanup=verbatim")
 
-    def _update_index(self, whole: set[str], parts: dict[str, Entry], parent: str | None) -> None:
+    def _update_index(self, whole: set[str], parts: dict[str, TreeEntry], parent: str | None) -> None:
         """What the user had staged stays staged, on top of the new commit."""
         git = self._git
         entries = git.in_tree("HEAD", whole)
@@ -127,12 +127,12 @@ class JjCheckpointer:
         template = rf'if(status == "copied", path ++ "\0", {both_ends})'
         return set(split_paths(run_jj(self._root, "diff", "-r", "@", "-T", template)))
 
-    def committed(self, paths: Collection[str]) -> dict[str, Entry]:
+    def committed(self, paths: Collection[str]) -> dict[str, TreeEntry]:
         parents = self._show("@- ~ root()", 'commit_id ++ " "').split() or [None]
         first, *others = (self._objects.in_tree(parent, paths) for parent in parents)
         return {path: entry for path, entry in first.items() if all(other[path] == entry for other in others)}
 
-    def read(self, path: str, entry: Entry) -> File:
+    def read(self, path: str, entry: TreeEntry) -> File:
         return self._objects.read(entry)
 
     def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str) -> str:

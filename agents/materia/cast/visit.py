@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ....state.base.text import capped_list, safe_line
 from .briefs import LONGEST_DIFF
 from .cast import Cast
-from .places import Place
+from .places import Workplace
 from .records import Task
 
 
@@ -22,7 +22,7 @@ class Result(NamedTuple):
 class Visit(NamedTuple):
     cast: Cast
     task: Task
-    place: Place
+    place: Workplace
     # Counts the steps of the whole cast.
     step: int
 

@@ -16,7 +16,7 @@ Maker = Literal["cast", "command", "check", "shared"]
 UNKNOWN = Version(unread_id("unknown"), signature="unknown")
 
 
-class Change(msgspec.Struct, rename="camel"):
+class CastChange(msgspec.Struct, rename="camel"):
     before: Version
     after: Version
     maker: Maker
@@ -25,7 +25,7 @@ class Change(msgspec.Struct, rename="camel"):
     is_committed: bool = False
 
 
-class Loss(msgspec.Struct, rename="camel"):
+class CastLoss(msgspec.Struct, rename="camel"):
     """Uncommitted work of others that the cast has taken away."""
 
     content: str
@@ -35,22 +35,22 @@ class Loss(msgspec.Struct, rename="camel"):
     is_loss_step: bool = False
 
 
-class Work(msgspec.Struct, rename="camel"):
+class CastWork(msgspec.Struct, rename="camel"):
     session: str
     # The time of the last step that has been read.
     read_up_to: int = 0
     # Oldest first. Wherever one does not begin where the last ended, somebody else changed the file.
-    files: dict[str, list[Change]] = {}
+    files: dict[str, list[CastChange]] = {}
     # What it changed inside submodules and nested repositories.
     nested: set[str] = set()
     # What changed meanwhile with no part of the cast at work.
     others: set[str] = set()
-    losses: dict[str, Loss] = {}
+    losses: dict[str, CastLoss] = {}
     # The files, and the folders with a trailing slash, that were ignored at the start. They stay out of diffs and
     # checkpoints even if the rules change.
     private: set[str] = set()
 
-    def add(self, path: str, change: Change) -> None:
+    def add(self, path: str, change: CastChange) -> None:
         changes = self.files.setdefault(path, [])
         last = changes[-1] if changes else None
         is_alike = last and (last.maker, last.task, last.is_committed) == (change.maker, change.task, False)
@@ -59,7 +59,7 @@ class Work(msgspec.Struct, rename="camel"):
         else:
             changes.append(change)
 
-    def casts_changes(self, path: str) -> list[Change]:
+    def casts_changes(self, path: str) -> list[CastChange]:
         """Once a file is the cast's, so is what happens to it during the cast's commands, such as its formatting."""
         changes = self.files.get(path, [])
         is_casts = any(change.maker == "cast" for change in changes)

@@ -13,7 +13,7 @@ from ....state.timeline.versions import File
 from ....state.timeline.working_tree import delete_file, read_in_tree, write_file
 from ...child.interrupts import uninterrupted
 from ..cast.cast import Cast
-from ..cast.plumbing import SUBMODULE, Difference
+from ..cast.plumbing import SUBMODULE, EntryChange
 from ..cast.reading import Activity
 from ..cast.stop import Stop
 from .merging import with_markers
@@ -74,7 +74,7 @@ class _Application:
             plan_file(timeline, plan, root, f"{root}/{path}", partial(self._merged, path, change))
         return find_obstacles(timeline, plan)
 
-    def _merged(self, path: str, change: Difference, current: File) -> File:
+    def _merged(self, path: str, change: EntryChange, current: File) -> File:
         git = self._git
         old, new = (git.read(entry, path) for entry in change)
         # The user's file need not have the line ends that a checkout would give it.

@@ -13,11 +13,11 @@ Count = Annotated[int, Meta(ge=1)]
 Text = Annotated[str, Meta(pattern=r"^(?=\s*\S)[^\x00]*$")]
 
 
-class Section(msgspec.Struct, rename="camel", kw_only=True):
+class LoadoutPart(msgspec.Struct, rename="camel", kw_only=True):
     pass
 
 
-class Budget(Section):
+class Budget(LoadoutPart):
     """Limits for a whole cast. null means no limit."""
 
     max_tokens: Annotated[int, Meta(ge=0)] | None = None
@@ -26,14 +26,14 @@ class Budget(Section):
     stop_at_limit: bool = True
 
 
-class Edges(Section, omit_defaults=True):
+class Edges(LoadoutPart, omit_defaults=True):
     """The node that follows each outcome of a check, or "end"."""
 
     passed: str | None = None
     failed: str | None = None
 
 
-class Routed(Section, tag_field="type", omit_defaults=True, kw_only=True):
+class Routed(LoadoutPart, tag_field="type", omit_defaults=True, kw_only=True):
     next: str | None = None
     edges: Edges | None = None
     max_attempts: Count | None = None
@@ -61,14 +61,14 @@ class CommandNode(Routed, tag="command", kw_only=True):
 Node = AgentNode | CommandNode
 
 
-class Pipeline(Section):
+class Pipeline(LoadoutPart):
     """Its nodes are added to the bundled ones, and replace those of the same name."""
 
     entry: str = "planner"
     nodes: dict[str, Node] = {}
 
 
-class Role(Section, omit_defaults=True):
+class Role(LoadoutPart, omit_defaults=True):
     """A new role needs tools and systemPrompt. A bundled role keeps the keys that are left out."""
 
     tools: Tools | None = None
@@ -78,7 +78,7 @@ class Role(Section, omit_defaults=True):
     thinking: Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
 
 
-class Loadout(Section):
+class Loadout(LoadoutPart):
     """A materia loadout. It is merged over the bundled one."""
 
     max_builder_attempts: Count = 3

@@ -22,11 +22,11 @@ def is_comment(key: str) -> bool:
 
 def checked_values(written: Any) -> tuple[dict[str, Any], list[str]]:
     """The keys that materia uses, and the names of the others: pi-materia passed over those, so files may hold any."""
-    reader = _Reader()
+    reader = _ValueReader()
     return reader.read(written, shapes.type_info(Loadout), ""), reader.ignored
 
 
-class _Reader:
+class _ValueReader:
     def __init__(self) -> None:
         self.ignored: list[str] = []
 

@@ -6,7 +6,7 @@ import time
 from ....state.git.runner import Git
 from ...stamps import stamp
 from .config import Config
-from .listing import Listing
+from .listing import ListedIndex
 from .porcelain import Head, Status, literal, read_status
 from .rows import Rows
 from .tracked import Tracked
@@ -40,7 +40,7 @@ class Answers:
         self.count += 1
 
     async def update(
-        self, config: Config, pathspecs: list[str] | None, count_ahead: bool, listing: Listing | None = None
+        self, config: Config, pathspecs: list[str] | None, count_ahead: bool, listing: ListedIndex | None = None
     ) -> Status:
         """`pathspecs` is None for the whole tree, and empty for the branch alone. `listing` is updated meanwhile."""
         started, lists_files = time.time_ns(), not self._too_wide and pathspecs != []

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from ....state.git.reflog import Entry, log_arguments, parse_log, read_file
+from ....state.git.reflog import ReflogEntry, log_arguments, parse_log, read_file
 from ....state.git.runner import Git, GitError
 from ...git_process import run_git
 from ..contents import object_id
@@ -25,7 +25,7 @@ class Commits:
         self._config = config
         self._diffs: dict[tuple[str | None, str | None], Diff] = {}
 
-    async def reflog(self, ref: str) -> Iterator[Entry]:
+    async def reflog(self, ref: str) -> Iterator[ReflogEntry]:
         """Newest first. The latest entries have their subjects as git shows them, whatever they are encoded in."""
         entries = await self._entries(ref)
         latest = list(islice(entries, _MOST_SUBJECTS_DECODED))
@@ -43,7 +43,7 @@ class Commits:
     async def stashes(self) -> tuple[str, ...]:
         return tuple(entry.commit for entry in islice(await self._entries("refs/stash"), _STASHES_REMEMBERED))
 
-    async def _entries(self, ref: str, *tail: int) -> Iterator[Entry]:
+    async def _entries(self, ref: str, *tail: int) -> Iterator[ReflogEntry]:
         dirs = self._config.dirs
         if self._config.refs_in_files:
             return read_file(dirs.own if ref == "HEAD" else dirs.common, ref, *tail)

@@ -5,9 +5,9 @@ import re
 import stat
 
 from ...watching.folders import lineage, parent_of
-from ..contents import LARGEST_READ, Look, object_id
+from ..contents import LARGEST_READ, FileStat, object_id
 from .config import Config
-from .index import Entry, Index
+from .index import Index, IndexEntry
 
 _REWRITES_CONTENT = re.compile(rb"filter|ident|working-tree-encoding")
 _SUFFIX_LINE = re.compile(rb"^\*(\.[\w.-]+)[ \t].*", re.MULTILINE)
@@ -15,7 +15,9 @@ _REWRITES_LINE_ENDS = re.compile(rb"text|eol|crlf")
 _MAYBE_NOT_TEXT = re.compile(rb"[\0-\x07\x0b\x0e-\x1a\x1c-\x1f\x7f]|\r(?!\n)")
 
 
-def unstaged_letter(root: str, path: str, look: Look, entry: Entry, index: Index, config: Config) -> str | None:
+def unstaged_letter(
+    root: str, path: str, look: FileStat, entry: IndexEntry, index: Index, config: Config
+) -> str | None:
     """ ".", "M" or "D", as `git status` would say. None means that git must be asked."""
     if not entry.plain or not stat.S_ISREG(entry.mode):
         return None
@@ -38,7 +40,9 @@ def unstaged_letter(root: str, path: str, look: Look, entry: Entry, index: Index
     return "M" if resized or seconds & 0xFFFFFFFF != entry.mtime or racy else None
 
 
-def _has_same_content(root: str, path: str, look: Look, entry: Entry, index: Index, config: Config) -> bool | None:
+def _has_same_content(
+    root: str, path: str, look: FileStat, entry: IndexEntry, index: Index, config: Config
+) -> bool | None:
     """As git would store it. None if that is not certain."""
     data, is_same_raw = look.data, look.fingerprint.content == entry.blob
     attributes = None if data is None else _attributes_that_may_apply(root, path, index, config)

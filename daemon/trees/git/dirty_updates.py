@@ -4,7 +4,7 @@ import stat
 
 from ...tasks import paced
 from ...watching.folders import parent_of
-from ..contents import Fingerprint, Look, Looks
+from ..contents import FileStat, Fingerprint, Looks
 from ..dirty_files import DirtyFile, DirtyFiles, Updates
 from ..events import Scope
 from .crowds import Crowd, folder_signature
@@ -52,7 +52,7 @@ def _differs_unreported(path: str, tracked: Tracked, looks: Looks) -> bool:
 
 
 def _dirty_file(
-    path: str, seen: Look, rows: Rows, tracked: Tracked, old: DirtyFile | None, untracked_row: str = ""
+    path: str, seen: FileStat, rows: Rows, tracked: Tracked, old: DirtyFile | None, untracked_row: str = ""
 ) -> DirtyFile:
     """The file on disk, with what HEAD and the index have of it."""
     row, hidden = rows.tracked.get(path), tracked.hidden.get(path)

@@ -22,7 +22,7 @@ from .index import Changes, Index
 from .index_file import IndexFile
 from .inner_trees import Submodules
 from .link_watch import LinkWatch
-from .listing import Listing
+from .listing import ListedIndex
 from .pathspecs import pathspecs_for
 from .porcelain import Diff
 from .silent_paths import SilentPaths
@@ -32,7 +32,7 @@ from .triage import Triage, View
 
 class Follower:
     def __init__(
-        self, tree: Tree, git: Git, config: Config, answers: Answers, listing: Listing, submodules: Submodules
+        self, tree: Tree, git: Git, config: Config, answers: Answers, listing: ListedIndex, submodules: Submodules
     ) -> None:
         assert tree.watching.watcher
         self.ignore = IgnoreCheck(git, tree.root)

@@ -38,7 +38,7 @@ _MOST_CHANGES = 5000
 _MOST_LOOKUPS_REMEMBERED = 200
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     mtime: int
     mtime_nanoseconds: int
     mode: int
@@ -59,10 +59,10 @@ class _Block(NamedTuple):
     data: bytes
 
 
-Changes = dict[str, tuple[Entry | None, Entry | None]]
+Changes = dict[str, tuple[IndexEntry | None, IndexEntry | None]]
 
 
-def _not_plain(entry: Entry | None) -> Entry | None:
+def _not_plain(entry: IndexEntry | None) -> IndexEntry | None:
     return entry and entry._replace(plain=False)
 
 
@@ -94,7 +94,7 @@ class Index(Tracked):
         self._firsts: list[bytes] = []
         self._open_block: tuple[_Block | None, list[bytes], list[bytes]] = None, [], []
         self._last_changes: Changes = {}
-        self._looked_up: dict[str, Entry | None] = {}
+        self._looked_up: dict[str, IndexEntry | None] = {}
         self.count = 0
         self.written = Written()
         # Git reads the files that are as new as the index, so a date that git did not give it changes the status.
@@ -111,12 +111,12 @@ class Index(Tracked):
     def _contents(self, block: _Block) -> list[RawEntry]:
         return list(islice(self._parse(block.data, 0, block.name_before), block.entries))
 
-    def _decode(self, header: bytes) -> Entry:
+    def _decode(self, header: bytes) -> IndexEntry:
         flags = header[self._flags_at]
         extended = header[self._flags_at + 2] if flags & EXTENDED else 0
         plain = not (flags & (ASSUMED | STAGE) or extended)
         blob = header[STAT_SIZE : self._flags_at].hex()
-        return Entry._make((*_STAT.unpack_from(header), blob, plain, flags >= ASSUMED, extended & SKIPPED > 0))
+        return IndexEntry._make((*_STAT.unpack_from(header), blob, plain, flags >= ASSUMED, extended & SKIPPED > 0))
 
     async def reload(self) -> Changes | None:
         """The entries whose bytes changed, as (old, new), or None if they are too many to list."""
@@ -217,7 +217,7 @@ class Index(Tracked):
                 return names[found], headers[found]
         return b"", b""
 
-    def entry(self, path: str) -> Entry | None:
+    def entry(self, path: str) -> IndexEntry | None:
         if path not in self._looked_up:
             if len(self._looked_up) >= _MOST_LOOKUPS_REMEMBERED:
                 self._looked_up.clear()

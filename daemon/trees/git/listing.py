@@ -22,7 +22,7 @@ _GITLINK = re.compile(rb"\0. 16")
 _IN_MARKER_FOLDER = re.compile(re.escape(f"{MARKER_FOLDER}/".encode()))
 
 
-class Listing(Tracked):
+class ListedIndex(Tracked):
     """The records of `git ls-files -v --stage`, left as one text and searched by halving."""
 
     def __init__(self, git: Git, root: str) -> None:

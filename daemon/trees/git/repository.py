@@ -24,7 +24,7 @@ from .dirty_updates import dirty_updates
 from .follower import Follower
 from .ignore_check import IgnoreCheck
 from .inner_trees import HeldTrees, Repositories, Submodules
-from .listing import Listing
+from .listing import ListedIndex
 from .porcelain import literal
 from .snapshots import Snapshots
 from .tracked import Tracked
@@ -50,7 +50,7 @@ class Repository(Tree):
             self.watching.why_not = Unwatchable("A home folder is too large to watch.")
         self.git = git
         self.config: Config | None = None
-        self._listing = Listing(git, root)
+        self._listing = ListedIndex(git, root)
         self._answers = Answers(git, root, self._too_wide, self._listing)
         self._snapshots = Snapshots(git, root)
         self._follower: Follower | None = None

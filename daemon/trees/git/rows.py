@@ -5,7 +5,7 @@ import stat
 from ...tasks import paced
 from ...watching.folders import lineage
 from .crowds import Crowd
-from .index import Changes, Entry
+from .index import Changes, IndexEntry
 from .porcelain import ABSENT, Diff, Row, Status
 from .tracked import Staged
 
@@ -59,7 +59,7 @@ class Rows:
     def _set_letters(self, path: str, row: Row) -> None:
         self._set(path, None if row.staged == row.unstaged == "." else row)
 
-    def set_unstaged(self, path: str, letter: str, entry: Entry) -> bool:
+    def set_unstaged(self, path: str, letter: str, entry: IndexEntry) -> bool:
         """False if only git can tell: a deleted file may pair with one that is intended to be added.
 
         It may pair with a conflicted file too, and then git prints no row for it at all.
@@ -72,7 +72,7 @@ class Rows:
         self._set_letters(path, row._replace(unstaged=letter))
         return True
 
-    def in_head(self, path: str, old: Entry | Staged | None = None) -> tuple[int, str]:
+    def in_head(self, path: str, old: IndexEntry | Staged | None = None) -> tuple[int, str]:
         """Its mode and blob. A path with no row is in HEAD as it was in the index, which `old` gives."""
         row = self.tracked.get(path)
         if source := self.renamed_from.get(path) or (row if row and not row.origin else None):

@@ -15,7 +15,7 @@ from .config import Config
 from .crowds import MOST_FILES as MOST_FILES_IN_ROW
 from .crowds import Census
 from .ignore_check import IgnoreCheck
-from .index import GITLINK, Changes, Entry, Index
+from .index import GITLINK, Changes, Index, IndexEntry
 from .link_watch import MOST_FILES, LinkWatch, has_other_links
 from .porcelain import Diff
 from .rows import Rows
@@ -45,7 +45,7 @@ class View:
     unwatched_crowds: set[str] = field(default_factory=set)
 
 
-def _is_gitlink(entry: Entry | None) -> bool:
+def _is_gitlink(entry: IndexEntry | None) -> bool:
     return entry is not None and entry.mode == GITLINK
 
 
@@ -88,7 +88,7 @@ class Triage:
             if path not in settled:
                 self._doubt_entry(path, *change)
 
-    def _is_simple(self, path: str, old: Entry | None, new: Entry | None) -> bool:
+    def _is_simple(self, path: str, old: IndexEntry | None, new: IndexEntry | None) -> bool:
         """Whether this is a plain file, whose coming or going changes the row of no folder."""
         view = self._view
         is_plain = all(entry.plain and stat.S_ISREG(entry.mode) for entry in (old, new) if entry)
@@ -100,7 +100,7 @@ class Triage:
             return False
         return view.index.widen(path) == path and not view.rows.folder_row_above(path)
 
-    def _doubt_entry(self, path: str, old: Entry | None, new: Entry | None) -> None:
+    def _doubt_entry(self, path: str, old: IndexEntry | None, new: IndexEntry | None) -> None:
         self.doubted.add(path)
         self._view.rows.touched.add(path)  # A flag may have changed, which no row shows.
         if _is_gitlink(new) and not _is_gitlink(old):
@@ -257,7 +257,7 @@ class Triage:
             return False
         return True
 
-    def _sort_tracked(self, path: str, entry: Entry) -> None:
+    def _sort_tracked(self, path: str, entry: IndexEntry) -> None:
         view, seen = self._view, self._looks.at(path, wants_data=True)
         is_new_file = seen.mode and view.index.count <= MOST_FILES and not view.links.has(path, seen.inode)
         if (is_new_file and view.links.renew(path)) or seen.links > 1:

@@ -43,7 +43,12 @@ class View {
       case "account":
         // Unlike "nextTurn", this is written to the session, and unlike steering it costs no request.
         this.pi.sendMessage(
-          { customType: "materia-account", content: event.text, display: false, details: { timelinePrompt: event.prompt } },
+          {
+            customType: "materia-account",
+            content: event.text,
+            display: false,
+            details: { timelinePrompt: event.prompt },
+          },
           { triggerTurn: false },
         );
         break;

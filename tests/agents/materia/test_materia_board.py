@@ -1,13 +1,15 @@
 import pytest
 
-from pi_lookout.agents.materia.board import MOST_LINES, Board, Row
+from pi_lookout.agents.materia.board import MOST_LINES, Board, BoardRow
 
 
 @pytest.mark.parametrize("flying", [[], [0], [17], [3, 9], [1, 2, 3, 4], list(range(5, 12))])
 def test_the_widget_fits_and_shows_every_task_in_flight(flying):
     long = "界\x1b[2J\n" * 50
     rows = [
-        Row(f"T{place}. {long}", "builder", True, 2, long, long) if place in flying else Row(f"T{place}.", "pending")
+        BoardRow(f"T{place}. {long}", "builder", True, 2, long, long)
+        if place in flying
+        else BoardRow(f"T{place}.", "pending")
         for place in range(20)
     ]
     lines = Board("0/20 tasks done", "0 tokens", rows).lines()
