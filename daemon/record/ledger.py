@@ -17,6 +17,8 @@ from ...state.store.steps import add_step, changes_of, latest_time, make_room_fo
 from ..stamps import CLOCK_SLACK_NS
 from ..tasks import paced
 from ..trees.dirty_files import DirtyFile, LogPosition
+from ..trees.git.config import Config
+from ..trees.git.repository import Repository
 from ..trees.tree import Tree
 from .attribution import Attribution, Verdict, with_provenance, with_provenance_of
 from .bulk import huge_folders
@@ -59,6 +61,8 @@ class Entry(NamedTuple):
 class Ledger:
     def __init__(self, root: str) -> None:
         self.root = root
+        # At the last look. It is read anew when .git/info/exclude or the global ignore file changes.
+        self._config: Config | None = None
         # The uncommitted files, by their paths from the root, and those of their contents that stand only in the index.
         self.files: dict[str, Version] = {}
         self.staged: dict[str, str] = {}
@@ -190,7 +194,9 @@ class Ledger:
         survey = Survey(self.root, keeper, self._pacing, between_heads, since)
         # As when .git has been deleted, or made anew.
         has_lost_history = bool(mark and mark.head and mark.head != head and not between_heads)
-        survey.may_uncover = has_lost_history or any(path.endswith(".gitignore") for path in candidates)
+        config = tree.config if isinstance(tree, Repository) else None
+        has_new_rules = self._config not in (None, config) or any(path.endswith(".gitignore") for path in candidates)
+        survey.may_uncover, self._config = has_lost_history or has_new_rules, config
         waiting = set()
         async for path, now in paced(candidates.items(), 50):
             may_wait = look.moment is Moment.QUIET and path not in between_heads

@@ -1,4 +1,4 @@
-"""The small ignored files beside tracked ones, such as `.env`. They may hold secrets, so they are never read here."""
+"""Small ignored files outside ignored folders, such as `.env`. They may hold secrets, so they are never read here."""
 
 import os
 import stat

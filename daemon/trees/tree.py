@@ -60,7 +60,7 @@ class Tree:
         self.root = root
         self.snapshot: Snapshot | None = None
         self.dirty = DirtyFiles()
-        # Small ignored files beside tracked ones. Their changes make no new version.
+        # Small ignored files outside ignored folders. Their changes make no new version.
         self.ignored = DirtyFiles()
         self.markers = Markers(root)
         self.error: LookoutError | None = None

@@ -9,7 +9,6 @@ from dataclasses import replace
 from ....state.git.runner import Git, GitError
 from ...git_process import run_git
 from ...stamps import StampCache
-from ...watching.folders import parent_of
 from ...watching.watcher import Unwatchable, Watcher
 from ..contents import Looks
 from ..dirty_files import Updates
@@ -27,7 +26,6 @@ from .inner_trees import HeldTrees, Repositories, Submodules
 from .listing import ListedIndex
 from .porcelain import literal
 from .snapshots import Snapshots
-from .tracked import Tracked
 from .verification import verify
 
 _MOST_NESTED = 20
@@ -167,7 +165,7 @@ class Repository(Tree):
         rows, tracked = self._answers.rows, self._follower.index if self._follower else self._listing
         snapshot = await self._snapshots.take(self._answers, config, self.commits, events, scope)
         updates = await dirty_updates(self.dirty, rows, tracked, scope, looks)
-        ignored = await self._ignored_updates(tracked) if rows.touched_ignored else {}
+        ignored = await self._ignored_updates() if rows.touched_ignored else {}
 
         self.dirty.apply(updates, looks.contents)
         self.ignored.apply(ignored)
@@ -178,12 +176,9 @@ class Repository(Tree):
             self.snapshot, self.error = snapshot, None
             self._new_version()
 
-    async def _ignored_updates(self, tracked: Tracked) -> Updates:
+    async def _ignored_updates(self) -> Updates:
         rows = self._answers.rows
-
-        def qualifies(path: str) -> bool:
-            return path in rows.ignored and ("/" not in path or tracked.has_beneath(parent_of(path)))
-
+        qualifies = rows.ignored.__contains__
         paths, rows.touched_ignored = rows.touched_ignored, set()
         if self._follower:
             return await ignored_updates(self.root, self.ignored, paths, qualifies, self._follower.ignore.among)

@@ -1,6 +1,7 @@
 """Adds to a status the files that it only hints at: those in untracked folders, and the ignored ones."""
 
 import contextlib
+import heapq
 import os
 import stat
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from collections.abc import Iterable
 from ....state.git.runner import Git
 from ...git_process import run_git
 from ...tasks import paced
+from ...watching.folders import parent_of
 from ..markers import marker_folders
 from .crowds import Census
 from .ignore_check import IgnoreCheck
@@ -16,6 +18,7 @@ from .porcelain import Status, literal
 from .tracked import Tracked
 
 _MOST_PATHSPECS = 200
+_MOST_FOLDERS_LISTED = 200
 
 
 async def list_others(git: Git, root: str, pathspecs: list[str] | None) -> list[str]:
@@ -74,6 +77,16 @@ async def fill_folders(git: Git, root: str, status: Status, covered: list[str], 
             status.unreported.add(row)
     # A folder with no files has gone since the status.
     status.untracked = {row: files for row, files in (status.untracked | rows).items() if files}
+    await _add_ignored_beside(root, status, {file for files in rows.values() for file in files if file[-1] != "/"})
+
+
+async def _add_ignored_beside(root: str, status: Status, untracked: set[str]) -> None:
+    """A new service's `.env` lies in a folder with nothing tracked yet."""
+    folders = heapq.nsmallest(_MOST_FOLDERS_LISTED, set(map(parent_of, untracked)), key=len)
+    async for folder in paced(folders, 20):
+        with contextlib.suppress(OSError), os.scandir(f"{root}/{folder}") as entries:
+            files = (f"{folder}/{entry.name}" for entry in entries if entry.is_file(follow_symlinks=False))
+            status.ignored.update(file for file in files if file not in untracked and not file.endswith("/.git"))
 
 
 async def _files_by_row(

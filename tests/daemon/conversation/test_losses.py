@@ -223,3 +223,16 @@ def test_work_that_is_ignored_first_and_cleaned_then(sandbox, repo, agent):
     (note,) = alarms(agent.bash("git clean -fdX"))
     put_back(sandbox, note)
     assert draft.read_text() == MINE and "built" not in note
+
+
+@pytest.mark.parametrize("is_made_later", [False, True])
+def test_a_secret_in_an_untracked_folder_is_rescued(sandbox, is_made_later):
+    repo = sandbox.repo("many", files={".gitignore": ".env\n"})
+    agent = Agent(sandbox, repo)
+    if is_made_later:
+        agent.prompt()
+    repo.sh("mkdir -p svc/app; echo code >svc/app/m.py; echo KEY=1 >svc/app/.env")
+    agent.prompt()
+    (note,) = alarms(agent.bash("rm -rf svc"))
+    put_back(sandbox, note)
+    assert (repo / "svc/app/.env").read_text() == "KEY=1\n"

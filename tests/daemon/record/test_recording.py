@@ -209,3 +209,13 @@ def test_a_huge_folder_that_is_moved_or_stashed_is_not_lost_and_one_that_is_dele
     agent.bash("mkdir made; cd made; seq 5001 | xargs touch")
     undo = sandbox.lookout("undo", cwd=repo.path, check=False)
     assert undo.returncode == 1 and "too large" in undo.stdout + undo.stderr
+
+
+def test_emptying_the_exclude_file_makes_no_file_new(sandbox, repo):
+    repo.sh("echo d/ >.git/info/exclude; mkdir d; echo mine >d/notes")
+    agent = Agent(sandbox, repo)
+    agent.prompt()
+    agent.bash("sleep 0.1")  # File times are coarse.
+    agent.bash(": >.git/info/exclude; echo new >d/new")
+    sandbox.lookout("undo", cwd=repo.path)
+    assert os.listdir(repo / "d") == ["notes"]
