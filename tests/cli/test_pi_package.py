@@ -100,7 +100,7 @@ def test_from_a_git_url_through_updates_to_removal(sandbox, repo, published, hom
 
     # Before the command is on the PATH, a loss names one that works.
     loss = "\n".join(pi.reply_to(bash("git checkout -q README.md")).new_notes)
-    restore = re.search(r"\S+/bin/python .* restore --before \d+", loss)[0]
+    restore = re.search(r"\S+/bin/pi-lookout restore --before \d+", loss)[0]
     assert f"Command: {sandbox.home}/.local/bin/pi-lookout\nService: started" in pi.slash("/lookout setup")[0]
     assert "hooks installed" in pi.slash("/lookout hooks install")[0]
     assert pi.slash("/lookout doctor")[0].endswith("No problems found.")

@@ -36,6 +36,7 @@ class Published:
             ".venv",
             ".tools",
             ".*_cache",
+            ".hypothesis",
             "node_modules",
             "build",
             "tests",
