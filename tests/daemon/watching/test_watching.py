@@ -137,8 +137,9 @@ def test_checkouts_come_and_go(either_watcher, sandbox, repo):
         ("git clone -q repo clone", ["clone", "repo"]),
         ("mkdir late", ["clone", "repo"]),
         ("git init -q late", ["clone", "late", "repo"]),
-        ("mv clone renamed && rm -rf late/.git", ["renamed", "repo"]),
-        ("touch renamed/new && rm -rf repo", ["renamed"]),
+        # A cookie may be written while a git folder is being emptied.
+        ("mv clone renamed; rm -rf late/.git || rm -rf late/.git", ["renamed", "repo"]),
+        ("touch renamed/new; rm -rf repo || rm -rf repo", ["renamed"]),
     ):
         sandbox.run("sh", "-ec", line)
         found = {os.path.basename(entry["root"]): comparable(entry) for entry in connection.sync()["state"]["repos"]}
