@@ -131,6 +131,9 @@ async def _work_out(
     recorder.announce(replace(presence, has_begun=False) if is_delivered else presence)
 
     reply.cursor = conversation.save(recorder, turn, memory, now, is_delivered)
+    if context.commands:
+        # After a kill, a command whose end was not stored would go on taking others' changes for its own.
+        recorder.storage.commit()
     reply.alerts, reply.problems = context.alerts, _problems(context)
     reply.footer = footer(context, others, stage.has_daemon)
     reply.features_off = [feature for feature, on in scene.home.configuration.features.items() if not on]

@@ -1,5 +1,6 @@
 """The macOS watcher, on watchdog's FSEvents emitter, over a stand-in for the system's stream."""
 
+import itertools
 import os
 import re
 import sys
@@ -110,9 +111,14 @@ def test_a_linked_worktree_is_watched_and_no_cookie_wakes_vs_code(sandbox, repo)
     repo.sh("git worktree add -qb side ../linked && git branch -qu main side")
     linked = Repo(sandbox, sandbox.work / "linked")
     connection = Connection(sandbox, linked).watched()
-    starts()
-    follow(connection, linked, "true", "echo 2 >README.md")
-    assert starts() == []
+    edits = itertools.count()
+
+    def is_followed_without_git():
+        starts()
+        follow(connection, linked, "true", f"echo {next(edits)} >README.md")
+        return starts() == []
+
+    wait_until(is_followed_without_git)  # The set-up's own events may come late.
     follow(connection, linked, "git commit -qam 2", "git -C ../repo commit -q --allow-empty -m 3", "git switch -qd")
     cookies = [path for path in log.read_text().splitlines() if path.startswith(str(sandbox.work))]
     # What VS Code's git extension passes over.
