@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ..agents.child.front import PiFront
-from ..agents.child.interrupts import interrupt_on_signals
 from ..agents.child.pi import Parent
 from ..agents.child.usage import Usage
 from ..agents.materia.audience import Review
 from ..agents.materia.board import Board
 from ..agents.materia.layout import shortened
+from ..state.base.interrupts import interrupt_on_signals
 from ..state.base.text import safe_line, safe_text
 
 if TYPE_CHECKING:

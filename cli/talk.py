@@ -49,9 +49,9 @@ def _show(progress: "Progress") -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..agents.child.interrupts import interrupt_on_signals
     from ..agents.child.pi import Parent
     from ..agents.talk.call import TIMEOUT, Message, talk
+    from ..state.base.interrupts import interrupt_on_signals
 
     interrupt_on_signals()
     message = Message(options.path, options.request, options.reason, options.thread)

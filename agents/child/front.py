@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from ...state.base.errors import LookoutError
+from ...state.base.interrupts import interrupt_on_signals, uninterrupted
 from ...state.base.text import safe_text
-from .interrupts import interrupt_on_signals, uninterrupted
 from .pi import Parent
 
 Request = TypeVar("Request")

@@ -9,8 +9,8 @@ import msgspec
 
 from ...state.base.errors import LookoutError
 from ...state.base.files import read_user_file
+from ...state.base.interrupts import uninterrupted
 from ...state.base.text import safe_line, safe_text
-from ..child.interrupts import uninterrupted
 from ..child.pi import Job, Outcome, Parent, Progress, run_child
 from ..child.usage import Usage
 from .changes import additions, changed_lines, is_ignored, prepare_diffs, shown_diff

@@ -3,11 +3,11 @@
 import contextlib
 import fcntl
 import os
-import signal
 import time
 from collections.abc import Iterator
 
 from ..base.errors import LookoutError
+from ..base.interrupts import uninterrupted
 from ..base.paths import typed_command
 from ..store.baselines import read_mark
 from ..store.contents import is_kept, keep_content
@@ -22,7 +22,6 @@ from .working_tree import delete_file, read_in_tree, remove_temporary, write_fil
 
 # The lock lets in one at a time, so one name will do, and what a killed command left is overwritten.
 _AGENT = "putting back"
-_INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def _scratch(timeline: Timeline) -> str:
@@ -40,15 +39,6 @@ def taking_turn(timeline: Timeline) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTS)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def _version(file: File) -> Version:
@@ -146,7 +136,7 @@ def _mark_the_rest(timeline: Timeline, plan: Plan, batch: int) -> None:
 def carry_out(timeline: Timeline, plan: Plan) -> list[int]:
     """Returns the new steps. For the holder of the turn, with a plan that is not blocked."""
     store, numbers = timeline.store, []
-    with _uninterrupted():
+    with uninterrupted():
         if plan.replacements:
             with store.writing():
                 _keep(timeline, plan.replacements)

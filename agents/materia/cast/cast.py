@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from functools import cached_property
 
-from ...child.interrupts import uninterrupted
+from ....state.base.interrupts import uninterrupted
 from ...child.pi import Parent
 from ..audience import Audience
 from ..board import Board, BoardRow

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from ...child.interrupts import receive_signals, uninterrupted
+from ....state.base.interrupts import receive_signals, uninterrupted
 
 Question = Callable[[], bool | None]
 # A signal that reaches another thread does not wake the main one.

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ...child.interrupts import uninterrupted
+from ....state.base.interrupts import uninterrupted
 from ..isolation.merging import merge_task
 from ..loadout.schema import END
 from .advance import advance, ends_task, next_command

@@ -8,11 +8,11 @@ from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from ....state.base.errors import LookoutError
+from ....state.base.interrupts import uninterrupted
 from ....state.store.disk import stat_signature
 from ....state.timeline.merge import Conflict, apply_change
 from ....state.timeline.versions import File
 from ....state.timeline.working_tree import write_file
-from ...child.interrupts import uninterrupted
 from ..site import Site
 from .plumbing import Plumbing, TreeEntry, jj_git_folder, run_jj, split_paths
 

@@ -1,8 +1,8 @@
 """Takes a cast through its graph."""
 
 from ....state.base.errors import LookoutError
+from ....state.base.interrupts import uninterrupted
 from ....state.base.text import capped_list
-from ...child.interrupts import uninterrupted
 from ..isolation.applying import apply_result
 from ..loadout.schema import END
 from .advance import advance, ends_task

@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+from ....state.base.interrupts import uninterrupted
 from ....state.base.text import capped_list, counted, safe_line
 from ....state.protocol import ToolUse
 from ....state.timeline.access import Timeline, open_timeline
@@ -11,7 +12,6 @@ from ....state.timeline.plan import Plan, Replacement, find_obstacles, plan_file
 from ....state.timeline.put_back import taking_turn
 from ....state.timeline.versions import File
 from ....state.timeline.working_tree import delete_file, read_in_tree, write_file
-from ...child.interrupts import uninterrupted
 from ..cast.cast import Cast
 from ..cast.plumbing import SUBMODULE, EntryChange
 from ..cast.reading import Activity
