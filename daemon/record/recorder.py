@@ -31,8 +31,8 @@ _LONGEST_GIT_OPERATION = 60.0
 class Recorder:
     """Any method may raise sqlite3.Error. Pass that to `storage.recover`, and try again."""
 
-    def __init__(self, is_daemons: bool) -> None:
-        self._is_daemons = is_daemons
+    def __init__(self, has_daemon: bool) -> None:
+        self._has_daemon = has_daemon
         self._settings = Stamps([settings_file()], time.time_ns())
         self.policy: Policy = load_policy()
         self.presences: dict[str, Presence] = {}
@@ -45,7 +45,7 @@ class Recorder:
         self._holders: WeakKeyDictionary[Tree, Ledger] = WeakKeyDictionary()
         self._timers: dict[Tree, asyncio.TimerHandle] = {}
         remove_released_caches()
-        self.storage = Storage(self.policy.limit, is_daemons, self._move_to)
+        self.storage = Storage(self.policy.limit, has_daemon, self._move_to)
 
     @property
     def store(self) -> Store:
@@ -107,7 +107,7 @@ class Recorder:
             self._holders[tree] = ledger
             await ledger.advance(tree, look)
             # One-shot runs may be recording side by side. Only the first to write a change is heard.
-            while not self._is_daemons and self._was_overtaken(ledger):
+            while not self._has_daemon and self._was_overtaken(ledger):
                 await ledger.advance(tree, look)
             if ledger.deferred:
                 self.on_quiet(tree, _RETRY_DEFERRED)

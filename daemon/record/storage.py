@@ -34,11 +34,11 @@ def _stamp(file: str) -> tuple[int, int] | None:
 
 
 class Storage:
-    def __init__(self, limit: int, is_daemons: bool, on_replaced: Callable[[Store], None]) -> None:
+    def __init__(self, limit: int, has_daemon: bool, on_replaced: Callable[[Store], None]) -> None:
         # For the user, while nothing can be kept or since a damaged store was set aside.
         self.problem = ""
         self._limit = limit
-        self._is_daemons = is_daemons
+        self._has_daemon = has_daemon
         self._on_replaced = on_replaced
         self._damage = ""
         self._stamp: tuple[int, int] | None = None
@@ -61,8 +61,8 @@ class Storage:
             return self._open_in_memory(error)
 
     def _open_on_disk(self) -> Store:
-        store = Store(self._limit, _DAEMON_PATIENCE if self._is_daemons else _ONE_SHOT_PATIENCE)
-        store.on_begin, store.rings = self._commit_soon, not self._is_daemons
+        store = Store(self._limit, _DAEMON_PATIENCE if self._has_daemon else _ONE_SHOT_PATIENCE)
+        store.on_begin, store.rings = self._commit_soon, not self._has_daemon
         self._stamp, self.problem = _stamp(store.file), self._damage
         return store
 

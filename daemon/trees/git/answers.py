@@ -10,7 +10,7 @@ from .listing import ListedIndex
 from .porcelain import Head, Status, literal, read_status
 from .rows import Rows
 from .tracked import Tracked
-from .untracked import add_ignored, covered_folders, fill_folders, list_others
+from .untracked import add_ignored, add_ignored_in_untracked_folders, covered_folders, fill_folders, list_others
 
 # About 15,000 files.
 _LARGEST_SMALL_INDEX = 1_500_000
@@ -56,6 +56,7 @@ class Answers:
         if lists_files:
             add_ignored(status, others)
             await self._fill_folders(config, status, pathspecs, started)
+            await add_ignored_in_untracked_folders(self._root, status)
         await self.rows.replace(status, pathspecs)
         old, was_counted = self.head, self.is_counted
         self.move_head(status.head if count_ahead else status.head._replace(ahead=old.ahead, behind=old.behind))

@@ -86,6 +86,8 @@ class Config:
         self.filemode = self._flag("core.filemode", True)
         self.autocrlf = self._flag("core.autocrlf")
         self.is_sparse = self._flag("core.sparsecheckout")
+        # Git refuses a split index that it can make sparse, and whether it can depends on the whole index.
+        self.may_refuse_index = self._flag("core.splitindex") and self._flag("index.sparse")
         self.exact_names = not self._flag("core.ignorecase") and not self._flag("core.precomposeunicode")
         self.finds_copies = values.get("status.renames", values.get("diff.renames", "")).startswith("cop")
         self.counts_untracked = self._flag("status.showuntrackedfiles", True)

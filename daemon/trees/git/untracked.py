@@ -77,11 +77,12 @@ async def fill_folders(git: Git, root: str, status: Status, covered: list[str], 
             status.unreported.add(row)
     # A folder with no files has gone since the status.
     status.untracked = {row: files for row, files in (status.untracked | rows).items() if files}
-    await _add_ignored_beside(root, status, {file for files in rows.values() for file in files if file[-1] != "/"})
 
 
-async def _add_ignored_beside(root: str, status: Status, untracked: set[str]) -> None:
+async def add_ignored_in_untracked_folders(root: str, status: Status) -> None:
     """A new service's `.env` lies in a folder with nothing tracked yet."""
+    in_folders = (files for row, files in status.untracked.items() if row.endswith("/"))
+    untracked = {file for files in in_folders for file in files if not file.endswith("/")}
     folders = heapq.nsmallest(_MOST_FOLDERS_LISTED, set(map(parent_of, untracked)), key=len)
     async for folder in paced(folders, 20):
         with contextlib.suppress(OSError), os.scandir(f"{root}/{folder}") as entries:

@@ -97,3 +97,11 @@ def test_a_daemon_that_stops_in_mid_sync_leaves_the_answer_to_the_next(hang, san
     wait_until(repo.path.with_suffix(".pid").exists)
     sandbox.lookout("daemon", "stop")
     assert connection.lines.read() == b""
+
+
+def test_an_index_that_git_comes_to_refuse_is_unknown(sandbox, repo):
+    repo.sh("git config core.splitIndex true; git update-index --split-index; git sparse-checkout set --sparse-index a")
+    connection = Connection(sandbox, repo).watched()
+    repo.git("update-index", "--index-version", "3")
+    is_refused = repo.sh("git --no-optional-locks status >/dev/null || echo refused") == "refused"
+    assert ("error" in connection.sync()["state"]["repos"][0]) == is_refused
