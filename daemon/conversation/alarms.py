@@ -7,6 +7,7 @@ from ...state.protocol import Alert
 from ...state.store.contents import is_kept
 from ...state.store.records import FileChange, Step
 from ...state.store.steps import add_step, make_room_for
+from .blind_spots import BlindSpots
 from .context import Context
 from .listing import Item, list_files
 from .losses import Loss, LossFinder
@@ -21,18 +22,34 @@ def _names(context: Context, changes: list[FileChange]) -> str:
     return list_files(items, _ROOM).text
 
 
-async def loss_notes(context: Context, all_news: list[TreeNews]) -> list[str]:
-    notes, search_path = [], context.scene.visitor.search_path or os.defpath
+async def loss_notes(context: Context, all_news: list[TreeNews], blind_spots: BlindSpots) -> list[str]:
+    losses = []
     for news in all_news:
-        has_acted = news.replaced or (context.commands and (news.known.staged or news.moves.before.stashes))
-        if not has_acted or not context.recorder.policy.is_on(news.root):
-            continue
-        for loss in await LossFinder(context, news).find():
-            notes.append(_raise(context, loss, typed_command(search_path)))
-            context.lost_paths.update(change.path for change in loss.changes)
+        if news.replaced or (context.commands and (news.known.staged or news.moves.before.stashes)):
+            losses += await LossFinder(context, news).find() if context.recorder.policy.is_on(news.root) else []
+    context.lost_paths.update(change.path for loss in losses for change in loss.changes)
+    losses += blind_spots.take_losses(context)
+    if not losses:
+        return []
+    program = typed_command(context.scene.visitor.search_path or os.defpath)
+    notes = [_raise(context, loss, program) for loss in losses]
     if len(notes) > _MOST_LOSSES_TOLD:
-        notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{typed_command(search_path)} timeline` lists them."]
+        notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{program} timeline` lists them."]
     return notes
+
+
+def _opening(context: Context, loss: Loss) -> tuple[str, str]:
+    """For the model, and for the user."""
+    when, names = "command" if loss.by_command else "write", _names(context, loss.changes)
+    if loss.is_blind:
+        sentence = "Uncommitted work may have been discarded during {} (git gave no answer, so that is not certain): {}"
+        return sentence.format(f"your last {when}", names), sentence.format(f"the agent's {when}", names)
+    place = f" from {loss.place}" if loss.place else ""
+    whose = "may not be yours" if all(change.before.doubtful for change in loss.changes) else "was not yours"
+    return (
+        f"Uncommitted work that {whose} was discarded{place} during your last {when}: {names}",
+        f"Uncommitted work was discarded{place} during the agent's {when}: {names}",
+    )
 
 
 def _raise(context: Context, loss: Loss, program: str) -> str:
@@ -50,13 +67,7 @@ def _raise(context: Context, loss: Loss, program: str) -> str:
         context.memory.rescued_files += len(kept)
         command = f"{program} restore --before {step.id}"
 
-    is_doubtful = all(change.before.doubtful for change in loss.changes)
-    place = f" from {loss.place}" if loss.place else ""
-    when = "command" if loss.by_command else "write"
-    names = _names(context, loss.changes)
-    whose = "may not be yours" if is_doubtful else "was not yours"
-    for_model = [f"Uncommitted work that {whose} was discarded{place} during your last {when}: {names}"]
-    for_user = [f"Uncommitted work was discarded{place} during the agent's {when}: {names}"]
+    for_model, for_user = ([opening] for opening in _opening(context, loss))
     if kept:
         for_model.append(f"Unless the user wanted that, put it back with: {command}")
         for_user.append(f"To put it back: {command}")

@@ -7,7 +7,6 @@ from zlib import crc32
 from ...state.base.paths import is_within
 from ...state.diffs import Hunk, hunks
 from ...state.markers import marker_of
-from ...state.rules.shell.runs import check_run
 from ...state.store.disk import read_from_disk
 from ...state.store.memory import Named, Seen
 from ..tasks import paced
@@ -52,7 +51,7 @@ def animate_note(context: Context, files: dict[str, FileNews], animate: frozense
         return ""
     paths = [path for path in animate.intersection(files) if files[path].before_command and files[path].is_changed]
     # The agent may have reached the maintainer from its shell.
-    if paths and any(check_run(tool.command, ["pi-lookout talk"], True, "/") for tool in context.commands):
+    if paths and context.runs("pi-lookout talk"):
         paths = [path for path in paths if marker_of(path) not in files]
     items = [Item(path, context.scene.shown(path), "changed", "", False, True) for path in paths if files.pop(path)]
     return _ANIMATE.format(list_files(items, _MOST_CHARACTERS - len(_ANIMATE) - _TAGS).text) if items else ""

@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from ...state.git import spool
 from ...state.protocol import Alert, Turn
-from ...state.rules.shell.runs import check_run
 from ...state.store.presences import MINUTE_NS, Presence
 from ...state.store.records import Version
 from ...state.store.steps import history_of
@@ -80,7 +79,7 @@ def _has_committed(context: Context, root: str) -> bool:
     events = spool.events_since(context.memory.spool, root) if context.memory.spool else []
     if authors := {event.session for event in events if event.event == "post-commit"}:
         return context.turn.session in authors
-    return any(check_run(tool.command, ["git commit"], True, context.scene.cwd) for tool in context.commands)
+    return context.runs("git commit")
 
 
 def _held_work_of_others(context: Context, news: TreeNews, path: str, blob: str) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...state.protocol import Alert, ToolUse, Turn
+from ...state.rules.shell.runs import check_run
 from ...state.store.contents import keep_content
 from ...state.store.database import Store
 from ...state.store.memory import Memory, Seen
@@ -34,6 +35,10 @@ class Context:
     @property
     def commands(self) -> list[ToolUse]:
         return [tool for tool in self.turn.tools if tool.is_command]
+
+    def runs(self, *commands: str) -> bool:
+        """Whether one of the turn's command lines shows one of these."""
+        return any(check_run(tool.command, commands, True, self.scene.cwd) for tool in self.commands)
 
     def call_id(self, tool_id: str) -> str:
         return f"{self.turn.agent}/{tool_id}"

@@ -63,11 +63,11 @@ class Delivery:
             return []
         notes = [await history_note(context, all_news) if context.scene.is_on("history") else ""]
         reminder = await self._reminder_note(all_news, files)
-        if not (all_news or files or context.memory.counted):
-            return [reminder]
         if any(file.source is Source.PUT_BACK for file in files.values()):
             context.memory.rescued_files = 0
-        losses = await loss_notes(context, all_news)
+        losses = await loss_notes(context, all_news, self._conversation.blind_spots)
+        if not (all_news or files or context.memory.counted):
+            return [*losses, reminder]
         about_animate = animate_note(context, files, animate)
         changes = await change_notes(context, {path: files[path] for path in files.keys() - context.lost_paths})
         see_results(context)

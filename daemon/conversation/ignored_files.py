@@ -61,7 +61,7 @@ class IgnoredFiles:
         """While the claims of the tools that have run still stand."""
         if self._are_untouched(context):
             return
-        were_there = set(self._held)
+        were_there = dict(self._held)
         for path, held in list(self._held.items()):
             now = read_from_disk(path, LARGEST)
             if now.version.content == held.version.content:
@@ -82,9 +82,10 @@ class IgnoredFiles:
         change = FileChange(path, replace(held.version, ignored=True), replace(after, ignored=True))
         add_step(context.store, *context.recorder.ledger(step.root).remember(Entry(step, [change])))
 
-    def _note_made(self, context: Context, attribution: Attribution, were_there: set[str]) -> None:
+    def _note_made(self, context: Context, attribution: Attribution, were_there: dict[str, OnDisk]) -> None:
         """A file that a tool call made is nobody else's work, until somebody else changes it."""
         made = context.memory.made_ignored
+        moved = {held.version.content for path, held in were_there.items() if path not in self._held}
         for root, tree in context.scene.trees.items():
             for name, file in tree.ignored.files.items():
                 path = f"{root}/{name}"
@@ -92,7 +93,8 @@ class IgnoredFiles:
                     continue
                 version = Version(unread_id(""), signature=file.fingerprint.signature)
                 verdict = attribution.judge(root, path, version, file.ctime_ns, is_first_look=True)
-                if verdict.sessions == context.memory.sessions:
+                is_made = verdict.sessions == context.memory.sessions
+                if is_made and not (moved and read_from_disk(path, LARGEST).version.content in moved):
                     made[path] = file.fingerprint.signature
         while len(made) > _MOST_MADE:
             del made[next(iter(made))]

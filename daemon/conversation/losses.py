@@ -13,6 +13,7 @@ from ...state.store.disk import read_from_disk
 from ...state.store.records import FileChange, Version, content_id, from_git
 from ...state.store.steps import history_of
 from ..record.git_objects import ask_git, diff_or_nothing, read_blob, stashed_files
+from ..record.ledger import Moment
 from ..tasks import paced
 from ..trees.git.crowds import folder_signature
 from ..trees.git.index import GITLINK
@@ -38,6 +39,8 @@ class Loss(NamedTuple):
     changes: list[FileChange]
     place: str = ""
     by_command: bool = True
+    # Git could not say whether these versions were committed.
+    is_blind: bool = False
 
 
 def _holds(place: str, version: Version) -> bool:
@@ -45,6 +48,25 @@ def _holds(place: str, version: Version) -> bool:
         if stat.S_ISDIR(version.mode):
             return folder_signature(os.lstat(place).st_ino) == version.signature
     return read_from_disk(place).version.same_as(version)
+
+
+def was_moved(context: Context, path: str, before: Version) -> bool:
+    """By `mv`, to a place that no tree follows."""
+    cwd, path = context.scene.cwd, path.rstrip("/")
+    for tool in context.commands:
+        named = named_paths(tool.command, cwd) if check_run(tool.command, ["mv"], True, cwd) else []
+        endings = {os.path.basename(path)}
+        for source in named:
+            if path.startswith(source + "/"):
+                endings |= {path[len(source) + 1 :], path[len(os.path.dirname(source)) + 1 :]}
+        places = [*named, *(f"{target}/{ending}" for target in named for ending in endings)]
+        if any(_holds(place, before) for place in places[:200]):
+            return True
+    return False
+
+
+def is_generated(path: str) -> bool:
+    return _GENERATED.fullmatch(os.path.basename(path)) is not None
 
 
 class LossFinder:
@@ -82,7 +104,7 @@ class LossFinder:
             return False
         if before.same_as(after) or before.same_as(final) or before.content in (before.base, final.staged):
             return False
-        if is_editors_file(path) or (before.ignored and _GENERATED.fullmatch(os.path.basename(path))):
+        if is_editors_file(path) or (before.ignored and is_generated(path)):
             return False
         if before.content in self._contents_elsewhere or before.content in await self._blobs_in_git(path):
             return False
@@ -93,7 +115,7 @@ class LossFinder:
         text = await self._text(before.content) if self._reads_left >= 0 else None
         if text is None:
             is_lost = is_undone or 2 * final.size < before.size
-            return is_lost and not await self._blobs_in_git(path) and not self._was_moved(path, before)
+            return is_lost and not await self._blobs_in_git(path) and not was_moved(self._context, path, before)
         now = read_from_disk(path).data or b""
         if not text.strip() or (not is_undone and keeps_all_words(text, now)):
             return False
@@ -127,8 +149,7 @@ class LossFinder:
 
     @cached_property
     def _runs_git(self) -> bool:
-        context = self._context
-        return any(check_run(tool.command, _GIT_DISCARDS, True, context.scene.cwd) for tool in context.commands)
+        return self._context.runs(*_GIT_DISCARDS)
 
     @cached_property
     def _contents_elsewhere(self) -> set[str]:
@@ -151,22 +172,16 @@ class LossFinder:
         for other in added[:_MOST_NEW_FILES_SEARCHED]:
             text = read_from_disk(other).data or b""
             if is_mostly_kept(work.text, text) and not is_discarded(work, text, self._is_substitution):
+                self._hand_on(before, other)
                 return True
-        return self._was_moved(path, before)
+        return was_moved(self._context, path, before)
 
-    def _was_moved(self, path: str, before: Version) -> bool:
-        """By `mv`, to a place that no tree follows."""
-        cwd, path = self._context.scene.cwd, path.rstrip("/")
-        for tool in self._context.commands:
-            named = named_paths(tool.command, cwd) if check_run(tool.command, ["mv"], True, cwd) else []
-            endings = {os.path.basename(path)}
-            for source in named:
-                if path.startswith(source + "/"):
-                    endings |= {path[len(source) + 1 :], path[len(os.path.dirname(source)) + 1 :]}
-            places = [*named, *(f"{target}/{ending}" for target in named for ending in endings)]
-            if any(_holds(place, before) for place in places[:200]):
-                return True
-        return False
+    def _hand_on(self, before: Version, new_path: str) -> None:
+        """Work that was moved and edited in one command is still others'."""
+        recorder = self._context.recorder
+        inherited = before.inherited if before.session in self._context.memory.sessions else before.content
+        look = recorder.look(Moment.SYNC, self._context.now)
+        recorder.ledger(self._news.root).inherit(look, self._name(new_path), inherited)
 
     async def _blobs_in_git(self, path: str) -> list[str]:
         """The path's versions in the stashes and commits that these tools have made, and that can still be reached."""

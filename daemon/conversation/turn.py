@@ -116,6 +116,8 @@ async def _work_out(
     meet_trees(context)
     if presence.claims:
         conversation.ignored_files.record_taken(context, look.attribution)
+    if any(tool.kind != "read" and not tool.reported for tool in turn.tools):
+        conversation.blind_spots.check(context)
     note_finished(context, presence.claims)
     presence = replace(presence, claims=claims_still_open(context, presence.claims))
 
@@ -127,7 +129,7 @@ async def _work_out(
     if turn.starting:
         reply.block = await _refusal(context, turn.starting)
         if not reply.block:
-            presence = _begin(context, conversation, turn.starting, presence)
+            presence = await _begin(context, conversation, turn.starting, presence)
     recorder.announce(replace(presence, has_begun=False) if is_delivered else presence)
 
     reply.cursor = conversation.save(recorder, turn, memory, now, is_delivered)
@@ -193,12 +195,13 @@ async def _refusal(context: Context, tool: ToolUse) -> str:
     return await write_refusal(context, tool) if tool.kind == "write" and context.scene.is_on("write_guard") else ""
 
 
-def _begin(context: Context, conversation: Conversation, tool: ToolUse, presence: Presence) -> Presence:
+async def _begin(context: Context, conversation: Conversation, tool: ToolUse, presence: Presence) -> Presence:
     if tool.is_command and not presence.has_begun:
         context.memory.spool = spool.position()
         mark_start_of_tools(context)
     conversation.ignored_files.hold(context)
     claim = claim_for(context, tool, presence.claims)
+    await conversation.blind_spots.hold(context, tool, claim)
     if tool.kind == "edit":
         before_edit(context, claim, tool.path)
     return replace(presence, claims=(*presence.claims, claim), has_begun=presence.has_begun or tool.is_command)

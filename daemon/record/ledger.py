@@ -220,6 +220,12 @@ class Ledger:
         if self.mark and (findings := vanished(self.root, self.files)):
             self._write(look, self.mark.head, findings, {finding.path: finding.after for finding in findings}, [])
 
+    def inherit(self, look: Look, path: str, content: str) -> None:
+        """The file has turned out to hold the work that was in `content`."""
+        version = self.files.get(path)
+        if self.mark and version and version.session and not version.inherited:
+            self._write(look, self.mark.head, [], {path: replace(version, inherited=content)}, [])
+
     def _write(
         self,
         look: Look,

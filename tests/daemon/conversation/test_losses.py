@@ -2,13 +2,16 @@
 
 import re
 import socket
+from functools import partial
 
 import pytest
 
-from pi_lookout.state.store.contents import read_content
+from pi_lookout.state.store.contents import is_kept, read_content
 from pi_lookout.state.store.database import Store
+from pi_lookout.state.store.records import content_id
 from pi_lookout.state.store.steps import changes_of
 from support.agent import Agent
+from support.daemon import wrap_git
 from support.sandbox import wait_until
 from support.sessions import kill_daemon, starting
 
@@ -236,3 +239,54 @@ def test_a_secret_in_an_untracked_folder_is_rescued(sandbox, is_made_later):
     (note,) = alarms(agent.bash("rm -rf svc"))
     put_back(sandbox, note)
     assert (repo / "svc/app/.env").read_text() == "KEY=1\n"
+
+
+def test_work_stays_others_when_one_command_moves_and_edits_it(sandbox, repo, agent):
+    repo.sh(f'printf "{MINE}" >new.py; echo KEY=1 >.env')
+    assert alarms(agent.bash("mv new.py moved.py && echo more >>moved.py && mv .env src/.env")) == []
+    (note,) = alarms(agent.bash("rm moved.py src/.env"))
+    put_back(sandbox, note)
+    assert (repo / "moved.py").read_text().startswith(MINE) and (repo / "src/.env").read_text() == "KEY=1\n"
+
+
+def test_the_end_of_a_command_outlives_a_kill(sandbox, repo):
+    sandbox.start_daemon("from pi_lookout.daemon.record import storage; storage._WRITE_DELAY = 600")
+    agent = Agent(sandbox, repo)
+    agent.prompt()
+    agent.bash("echo more >>b.py")
+    kill_daemon(sandbox)
+    wait_until(lambda: is_refused(sandbox.runtime / "pi-lookout/daemon.sock"))
+    repo.sh(EDIT)
+    sandbox.lookout("undo", cwd=repo)
+    assert repo.git("status", "-s") == "M a.py"
+
+
+@pytest.mark.parametrize("trouble", ["broken", "never read", "hung"])
+def test_while_git_gives_no_answer(in_sandbox, repo, trouble):
+    wrap_git(in_sandbox, 'while [ -e "$2.hang" ]; do sleep 0.02; done')
+    in_sandbox.start_daemon("from pi_lookout.daemon.conversation import turn; turn._PATIENCE = 0")
+    agent, hang = Agent(in_sandbox, repo), repo.path.with_suffix(".hang")
+    if trouble != "never read":
+        agent.prompt()
+        agent.connection.watched()
+    if trouble == "hung":
+        hang.touch()
+        agent.connection.sync = partial(agent.connection.sync, wait=0.1)
+    repo.write(".git/config", "[garbage" if trouble != "hung" else (repo / ".git/config").read_text() + "\n")
+    repo.sh(f'{EDIT}; printf "{MINE}# new\\n" >src/new.py; echo KEY=1 >.env; mkdir out; echo built >out/x')
+    assert alarms(agent.bash("echo more >>a.py; mv src/new.py src/moved.py; cat .env; rm -r out")) == []
+    assert not is_kept(Store(1 << 30), content_id(b"KEY=1\n"))
+
+    (note,) = alarms(agent.bash("python -c \"import os; os.remove('src/moved.py')\"; echo >a.py"))
+    assert "git gave no answer" in note and "git gave no answer" in agent.alerts[-1]
+    hang.unlink(missing_ok=True)
+    put_back(in_sandbox, note)
+    assert MINE in (repo / "a.py").read_text() and MINE in (repo / "src/moved.py").read_text()
+
+
+def test_a_part_of_a_huge_folder(repo, agent):
+    repo.sh("mkdir -p data/old data/new; cd data; seq 5600 | xargs touch; echo 1 >old/a; echo 2 >new/b.csv")
+    assert alarms(agent.bash("mv data/new data/newer; touch data/more")) == []
+    for name in ("data/old", "data/newer/*.csv"):
+        (note,) = alarms(agent.bash(f"rm -r {name}"))
+        assert name in note and note.endswith("cannot be restored.")
