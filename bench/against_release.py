@@ -7,7 +7,7 @@ from earlier import install_commit
 from harness import Changes, TimedPi, bash, call, heading, make_repo, medians, row, say, scratch_user
 from tool_calls import HOOKS, rules
 
-ROUNDS = 41
+ROUNDS = 61
 TURNS = ["nothing", "edit", "create", "add", "commit"]
 
 

@@ -134,7 +134,9 @@ class BlindSpots:
 
     def check(self, context: Context) -> None:
         """After tools have run."""
-        is_substitution = bool(self._held) and any(edits_in_place(tool.command) for tool in context.commands)
+        if not self._held:
+            return
+        is_substitution = any(edits_in_place(tool.command) for tool in context.commands)
         destroyed: dict[str, list[FileChange]] = {}
         for path, (root, file) in list(self._held.items()):
             now, text = read_from_disk(path), file.data or b""

@@ -27,14 +27,14 @@ class Context:
     seen_before: dict[str, Seen]
     alerts: list[Alert] = field(default_factory=list)
     lost_paths: set[str] = field(default_factory=set)
+    commands: list[ToolUse] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.commands = [tool for tool in self.turn.tools if tool.is_command]
 
     @property
     def store(self) -> Store:
         return self.recorder.store
-
-    @property
-    def commands(self) -> list[ToolUse]:
-        return [tool for tool in self.turn.tools if tool.is_command]
 
     def runs(self, *commands: str) -> bool:
         """Whether one of the turn's command lines shows one of these."""

@@ -65,8 +65,8 @@ class Conversation:
         assert self._saved
         saved, cursor = self._saved, None
         is_changed = memory != saved.memory or not saved.chain
-        is_behind = cursor_ids(memory.cursor)[:1] != [saved.id] or turn.in_view is not None or turn.withdrawn
-        if is_delivered and (is_changed or is_behind):
+        has_lost_notes = turn.in_view is not None or turn.withdrawn
+        if is_delivered and (is_changed or has_lost_notes or cursor_ids(memory.cursor)[:1] != [saved.id]):
             cursor = memory.cursor = next_cursor(id, memory.cursor)
         if cursor or is_changed:
             new = self._saved = saved.followed_by(memory, id)

@@ -25,12 +25,13 @@ class Firing:
         self._context = context
         self._reminders = reminders
         self._configurations = configurations
+        self._is_any_change_enough = any(one.has_rules_for_any_change for one in configurations)
 
     async def run(self, all_news: list[TreeNews], files: dict[str, FileNews]) -> None:
         """A commit arms the rules between the edits that it holds and those that are still uncommitted."""
         if any(news.earlier_moves.has_commit for news in all_news):
             self._reminders.arm_all()
-        by_commands = [(news, self._edits(news)) for news in all_news]
+        by_commands = [(news, self._edits(news)) for news in all_news if self._may_fire(news)]
         for news, edits in by_commands:
             if (
                 edits
@@ -44,6 +45,11 @@ class Firing:
             self._fire_for_tool(tool, files)
         for news, edits in by_commands:
             await self._fire_for_files(news, edits)
+
+    def _may_fire(self, news: TreeNews) -> bool:
+        if self._context.commands or self._is_any_change_enough:
+            return True
+        return any(file.before_command for file in news.files.values())
 
     def _edits(self, news: TreeNews) -> Edits | None:
         if not isinstance(news.tree, Repository):
@@ -65,7 +71,7 @@ class Firing:
                 self._reminders.trigger(*match, [tool.path], LastChange(tool.ended, False))
 
     async def _fire_for_files(self, news: TreeNews, edits: Edits | None) -> None:
-        for_any = any(configuration.has_rules_for_any_change for configuration in self._configurations)
+        for_any = self._is_any_change_enough
         counting = (
             path
             for path, file in news.files.items()

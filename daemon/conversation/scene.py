@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 from ...state.base.paths import ancestors, is_within
@@ -77,8 +75,9 @@ def with_trees_entered(followed: tuple[str, ...], tools: list[ToolUse], home: Wo
 
 def _working_tree_of(folder: str, home: Workspace) -> str | None:
     """None for the conversation's own."""
+    layout = home.layout
     for above in ancestors(folder):
-        if above == home.layout.repository or above in home.layout.checkouts:
+        if above == layout.repository or above in layout.checkouts:
             return None
         if os.access(f"{above}/.git", os.F_OK):
             return None if is_too_wide(above, os.path.expanduser("~")) else above
@@ -90,37 +89,31 @@ def _common_dir(workspace: Workspace) -> str | None:
     return tree.config.dirs.common if isinstance(tree, Repository) and tree.config else None
 
 
-@dataclass
 class Scene:
-    home: Workspace
-    followed: dict[str, Workspace]
-    # By root. Those that git has answered for in time.
-    trees: dict[str, Tree]
-    visitor: Visitor
-
-    @property
-    def cwd(self) -> str:
-        return self.home.cwd
-
-    @property
-    def workspaces(self) -> list[Workspace]:
-        return [self.home, *self.followed.values()]
-
-    @cached_property
-    def late_trees(self) -> list[Tree]:
-        behind = [workspace for workspace in self.workspaces if not workspace.all_confirmed]
-        repositories = (tree for workspace in behind for tree in workspace.trees if isinstance(tree, Repository))
-        return [tree for tree in repositories if tree.root not in self.trees]
-
-    @property
-    def late_roots(self) -> set[str]:
-        return {tree.root for tree in self.late_trees}
+    def __init__(self, home: Workspace, followed: dict[str, Workspace], trees: list[Tree], visitor: Visitor) -> None:
+        """`trees` are those that git has answered for in time."""
+        self.home = home
+        self.followed = followed
+        self.visitor = visitor
+        self.cwd = home.cwd
+        self.workspaces = [home, *followed.values()]
+        self.trees = {tree.root: tree for tree in trees}
+        self.late_trees: list[Tree] = []
+        self.late_roots: set[str] = set()
+        for workspace in self.workspaces:
+            for tree in () if workspace.all_confirmed else workspace.trees:
+                if isinstance(tree, Repository) and tree.root not in self.trees:
+                    self.late_trees.append(tree)
+                    self.late_roots.add(tree.root)
 
     def is_on(self, feature: str) -> bool:
         return self.home.configuration.features[feature]  # pyright: ignore[reportArgumentType]
 
     def tree_of(self, path: str) -> Tree | None:
-        return next((self.trees[folder] for folder in ancestors(path)[1:] if folder in self.trees), None)
+        for folder in ancestors(path)[1:]:
+            if folder in self.trees:
+                return self.trees[folder]
+        return None
 
     def follows(self, path: str) -> bool:
         """Whether a change to this file would show in the record."""

@@ -119,7 +119,8 @@ async def _work_out(
     if any(tool.kind != "read" and not tool.reported for tool in turn.tools):
         conversation.blind_spots.check(context)
     note_finished(context, presence.claims)
-    presence = replace(presence, claims=claims_still_open(context, presence.claims))
+    if presence.claims:
+        presence = replace(presence, claims=claims_still_open(context, presence.claims))
 
     reminders, others = Reminders(context), other_agents(context)
     if memory.reminders:
@@ -131,11 +132,11 @@ async def _work_out(
         if not reply.block:
             presence = await _begin(context, conversation, turn.starting, presence)
     recorder.announce(replace(presence, has_begun=False) if is_delivered else presence)
-
-    reply.cursor = conversation.save(recorder, turn, memory, now, is_delivered)
     if context.commands:
         # After a kill, a command whose end was not stored would go on taking others' changes for its own.
         recorder.storage.commit()
+
+    reply.cursor = conversation.save(recorder, turn, memory, now, is_delivered)
     reply.alerts, reply.problems = context.alerts, _problems(context)
     reply.footer = footer(context, others, stage.has_daemon)
     reply.features_off = [feature for feature, on in scene.home.configuration.features.items() if not on]
@@ -171,7 +172,7 @@ async def _set_scene(stage: Stage, turn: Turn, memory: Memory, now: int) -> Scen
         if workspace.layout.repository == root:
             followed[root] = workspace
             trees = [*found, *trees]
-    return Scene(stage.home, followed, {tree.root: tree for tree in trees}, stage.visitor)
+    return Scene(stage.home, followed, trees, stage.visitor)
 
 
 def _rebuild(context: Context, earlier: list[ToolUse]) -> None:

@@ -1,7 +1,6 @@
 """The one place that decides whether a change is own, concurrent or outside. File events carry no author."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -38,22 +37,23 @@ class Attribution:
     """The calls that are under way, or have ended since the last look."""
 
     def __init__(self, presences: Iterable[Presence]) -> None:
-        self._at_work = [presence for presence in presences if presence.claims]
-
-    @cached_property
-    def _suspects(self) -> list[Suspect]:
-        suspects = [Suspect(one, claim) for one in self._at_work if one.is_alive for claim in one.claims]
-        # A maintainer's edit is first of all the work of whoever asked it.
-        return sorted(suspects, key=lambda suspect: suspect.claim.call.tool != "talk")
-
-    @cached_property
-    def _commands(self) -> list[Suspect]:
-        return [suspect for suspect in self._suspects if not suspect.claim.files]
+        self._suspects = [
+            Suspect(one, claim) for one in presences if one.claims and one.is_alive for claim in one.claims
+        ]
+        if len(self._suspects) > 1:
+            # A maintainer's edit is first of all the work of whoever asked it.
+            self._suspects.sort(key=lambda suspect: suspect.claim.call.tool != "talk")
 
     def judge(self, root: str, path: str, after: Version, changed_ns: int, is_first_look: bool = False) -> Verdict:
         """`changed_ns` is 0 where that is not known, as for a deletion."""
+        if not self._suspects:
+            return OUTSIDE
         on_file = [suspect for suspect in self._suspects if path in suspect.claim.files]
-        commands = [one for one in self._commands if _covers(one.claim, root, path, changed_ns, is_first_look)]
+        commands = [
+            one
+            for one in self._suspects
+            if not one.claim.files and _covers(one.claim, root, path, changed_ns, is_first_look)
+        ]
         if makers := [suspect for suspect in on_file if _made(suspect.claim, path, after)]:
             if any(suspect.claim.is_recorded for suspect in makers):
                 return Verdict(is_recorded=True)

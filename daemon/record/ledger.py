@@ -248,12 +248,13 @@ class Ledger:
             make_room_for(store, len(findings) + len(updates))
             store.begin()
             # A store that has just taken another's place has been given the newest baseline already.
-            if read_mark(store, self.root) not in (old, self.mark):
+            stored = read_mark(store, self.root)
+            if stored not in (old, self.mark):
                 self.is_stale = True
                 return
             for entry in entries:
                 add_step(store, *entry)
-            if read_mark(store, self.root) == old:
+            if stored == old:
                 write_baseline(store, self.root, mark, updates)
 
         look.storage.later(write)

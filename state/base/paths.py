@@ -87,9 +87,9 @@ def pi_agent_dir(environment: "dict[str, str] | os._Environ[str]" = os.environ) 
 def ancestors(folder: str) -> list[str]:
     """An absolute folder and every folder above it, nearest first."""
     folders = [folder]
-    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
-    return folders
+    while folder := folder.rpartition("/")[0]:
+        folders.append(folder)
+    return folders if folders[-1] == "/" else [*folders, "/"]
 
 
 def project_folder(cwd: str) -> str:

@@ -9,6 +9,8 @@ import { earlierUses } from "./tool-uses.ts";
 const FOOTER = "lookout";
 /** For when Python cannot be asked for its own wording. */
 const NO_ANSWER = "lookout: no answer (/lookout)";
+const ON_BEHALF_OF = process.env.PI_LOOKOUT_ON_BEHALF_OF;
+export const IS_MAINTAINER = Boolean(process.env.PI_LOOKOUT_MAINTAINS);
 const MOST_UNSENT_TOOLS = 500;
 const MOST_UNSENT_CHARACTERS = 1 << 20;
 
@@ -25,8 +27,7 @@ function show(ctx: ExtensionContext, text: string, level: "info" | "warning"): v
 
 /** All the roles of a cast work for one prompt, which has the id of the cast's session. */
 function promptOnBehalf(): Turn["prompt"] {
-  const id = process.env.PI_LOOKOUT_ON_BEHALF_OF;
-  return id ? { id, text: process.env.PI_LOOKOUT_REQUEST ?? "" } : undefined;
+  return ON_BEHALF_OF ? { id: ON_BEHALF_OF, text: process.env.PI_LOOKOUT_REQUEST ?? "" } : undefined;
 }
 
 export class Conversation {
@@ -63,9 +64,9 @@ export class Conversation {
       phase,
       agent: this.view.agent,
       pid: process.pid,
-      on_behalf_of: process.env.PI_LOOKOUT_ON_BEHALF_OF,
+      on_behalf_of: ON_BEHALF_OF,
       cursor: this.view.cursor,
-      maintainer: process.env.PI_LOOKOUT_MAINTAINS ? true : undefined,
+      maintainer: IS_MAINTAINER || undefined,
     };
   }
 

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext, ToolCallEvent, ToolResultEvent } from "@earendil-works/pi-coding-agent";
 import { protection } from "./animate-guard.ts";
-import type { Conversation } from "./conversation.ts";
+import { type Conversation, IS_MAINTAINER } from "./conversation.ts";
 import { addResult, describeCall } from "./tool-uses.ts";
 
 /** For when Python cannot be asked for its own wording. */
@@ -28,7 +28,7 @@ export async function toolCalled(
   if (!use) return undefined;
   use.nested = event.parentToolCallId ? true : undefined;
   // In a maintainer, maintainer.ts decides what may be written.
-  const mayBeAnimate = (use.kind === "edit" || use.kind === "write") && !process.env.PI_LOOKOUT_MAINTAINS;
+  const mayBeAnimate = (use.kind === "edit" || use.kind === "write") && !IS_MAINTAINER;
   const found = mayBeAnimate ? protection(use.alias ?? use.path ?? "") : undefined;
   use.protection = found && { ...found, can_talk: pi.getActiveTools().includes("file_talk") };
   const reply = await conversation.toolStarting(ctx, event.toolCallId, use);
