@@ -40,12 +40,15 @@ class Branch:
     def __init__(self, git: Git, root: str) -> None:
         self._git = git
         self._root = root
-        options = "-c", "core.deltaBaseCacheLimit=4m", *TREE_DIFF, "--stdin", "--always"
+        options = "-c", "core.deltaBaseCacheLimit=4m", *TREE_DIFF, "--stdin", "--always", "--parents"
         self._differ = StandingGit(git, root, *options, without_index=True)
+        # Once git has compared a commit with another, it takes that for the commit's parent.
+        self._reparented: set[str] = set()
 
     def close(self) -> None:
         """Git reads its configuration and the replaced commits once, so call this when they may have changed."""
         self._differ.close()
+        self._reparented.clear()
 
     async def follow(self, config: Config, commits: Commits, old: Head, refs: set[str]) -> Moved | None:
         """`refs` are those that have changed since `old` was counted. None if a status is needed."""
@@ -67,14 +70,31 @@ class Branch:
         if not upstream:
             return await self._moved(commits, old, head)
         is_same_upstream = upstream == config.upstream_of(old.branch) and old.upstream not in (None, branch)
-        counting = self._count(old, head) if is_same_upstream and not old.upstream_gone else self._describe(branch)
+        is_countable = is_same_upstream and not old.upstream_gone
+        if is_countable and branch == old.branch and (moved := await self._after_commit(commits, old, commit)):
+            return moved
+        counting = self._count(old, head) if is_countable else self._describe(branch)
         counted, moved = await asyncio.gather(counting, self._moved(commits, old, head))
         return Moved(counted, moved.between_heads) if moved and counted and counted.commit == commit else None
+
+    async def _after_commit(self, commits: Commits, old: Head, new: str) -> Moved | None:
+        """None unless `new` has the old head as its only parent, and the upstream cannot hold it."""
+        if new == old.commit:
+            return Moved(old, {})
+        if new in self._reparented or (old.behind and not old.ahead):
+            return None
+        diff = await self._ask(new, f"{new} {old.commit}")
+        return self._remembered(commits, old, old._replace(commit=new, ahead=old.ahead + 1), diff)
 
     async def _moved(self, commits: Commits, old: Head, new: Head) -> Moved | None:
         assert new.commit
         diff = await self._diff(old.commit, new.commit) if old.commit else await commits.diff(None, new.commit)
-        if diff is None or len(diff) > _MOST_PATHS:
+        return self._remembered(commits, old, new, diff)
+
+    def _remembered(self, commits: Commits, old: Head, new: Head, diff: Diff | None) -> Moved | None:
+        if diff is None:
+            return None
+        if len(diff) > _MOST_PATHS:
             self.close()
             return None
         commits.remember(old.commit, new.commit, diff)
@@ -83,9 +103,17 @@ class Branch:
     async def _diff(self, old: str, new: str) -> Diff | None:
         if old == new:
             return {}
-        answer = await self._differ.ask(f"{new} {old}\n".encode() + _END, _is_whole)
-        commit, _, records = (answer or b"").removesuffix(_END).partition(b"\0")
-        return await parse_tree_diff(records) if commit == new.encode() else None
+        self._reparented.add(new)
+        diff = await self._ask(f"{new} {old}", f"{new} {old}")
+        if diff is None:
+            self.close()
+        return diff
+
+    async def _ask(self, question: str, expected_heading: str) -> Diff | None:
+        """An answer is headed by the commit and its parents."""
+        answer = await self._differ.ask(f"{question}\n".encode() + _END, _is_whole)
+        heading, _, records = (answer or b"").removesuffix(_END).partition(b"\0")
+        return await parse_tree_diff(records) if heading == expected_heading.encode() else None
 
     async def _describe(self, branch: str) -> Head | None:
         """With that setting, the upstream's name is as short as a status makes it."""

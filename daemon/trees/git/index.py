@@ -91,7 +91,6 @@ class Index(Tracked):
         self._split: SplitIndex | None = None
         self._version = 0
         self._blocks: list[_Block] = []
-        self._firsts: list[bytes] = []
         self._open_block: tuple[_Block | None, list[bytes], list[bytes]] = None, [], []
         self._last_changes: Changes = {}
         self._looked_up: dict[str, IndexEntry | None] = {}
@@ -181,7 +180,7 @@ class Index(Tracked):
                 self._record(changes, before, after)
         if find_link(data, offset, self._id_size) is not None:
             raise _Split("it is split")
-        self._blocks, self._firsts = blocks, list(map(_first_of, blocks))
+        self._blocks = blocks
         self._last_changes = changes or {}
         if changes is None:
             self._looked_up.clear()
@@ -206,7 +205,7 @@ class Index(Tracked):
 
     def _seek(self, name: bytes) -> tuple[bytes, bytes]:
         """The first entry at or after `name`, or empty bytes."""
-        position = max(bisect_right(self._firsts, name) - 1, 0)
+        position = max(bisect_right(self._blocks, name, key=_first_of) - 1, 0)
         for block in self._blocks[position : position + 2]:
             if block.last >= name:
                 if self._open_block[0] is not block:
@@ -218,6 +217,8 @@ class Index(Tracked):
         return b"", b""
 
     def entry(self, path: str) -> IndexEntry | None:
+        if path in self._last_changes and (new := self._last_changes[path][1]) and new.plain:
+            return new
         if path not in self._looked_up:
             if len(self._looked_up) >= _MOST_LOOKUPS_REMEMBERED:
                 self._looked_up.clear()
@@ -240,7 +241,7 @@ class Index(Tracked):
     def paths_in(self, folder: str) -> Iterator[str]:
         """Of the entries at any depth."""
         prefix = os.fsencode(folder and folder + "/")
-        for block in self._blocks[max(bisect_right(self._firsts, prefix) - 1, 0) :]:
+        for block in self._blocks[max(bisect_right(self._blocks, prefix, key=_first_of) - 1, 0) :]:
             if block.first > prefix and not block.first.startswith(prefix):
                 return
             yield from (os.fsdecode(name) for name, _, _ in self._contents(block) if name.startswith(prefix))
