@@ -87,13 +87,14 @@ def crowd(sandbox):
 
     def first_look():
         # With another variable for git, it is a tree that the daemon has not seen.
-        spent = milliseconds(connection.sync, cwd=str(repo), env=sandbox.env | {f"GIT_ATTR_{time.time_ns()}": ""})
-        assert connection.summary() == connection.summary() == git_summary(repo)
+        with Connection(sandbox, repo, sandbox.env | {f"GIT_ATTR_{time.time_ns()}": ""}) as client:
+            spent = milliseconds(client.sync)
+            assert client.summary() == client.summary() == git_summary(repo)
         return spent
 
-    look, status = medians(7, [first_look, lambda: milliseconds(sandbox.run, *STATUS, cwd=repo)], warm_up=1)
+    look, status = medians(15, [first_look, lambda: milliseconds(sandbox.run, *STATUS, cwd=repo)], warm_up=1)
     row("300000 untracked files: a first look, and git status, ms", f"{look:.1f}, {status:.1f}")
-    connection.sync(record=True)
+    connection.sync(cwd=str(repo), env=sandbox.env, record=True)
     report_daemon(sandbox, "300000 untracked files")
 
 

@@ -183,11 +183,28 @@ def _refuse_own_filters(settings: list[_Setting]) -> None:
             raise GitError("Its own configuration names a filter.", "Start Pi in it to have it followed.")
 
 
+def _is_laid_out_as_usual(git: Git, root: str) -> bool:
+    git_dir = f"{root}/.git"
+    is_own_folder = os.path.isfile(f"{git_dir}/HEAD") and not os.path.islink(git_dir)
+    return is_own_folder and not git.exported and not os.path.lexists(f"{git_dir}/commondir")
+
+
+def _confirms_usual_layout(settings: list[_Setting]) -> bool:
+    """Git lists no local settings if it has not accepted the repository."""
+    values = {setting.key: setting.value for setting in settings if setting.scope in ("local", "worktree")}
+    return values.get("core.bare") == "false" and "core.worktree" not in values
+
+
 async def read_config(git: Git, root: str, dirs: GitDirs | None) -> Config:
     read_at = time.time_ns()
     listing = run_git(git, root, "config", "--list", "--show-scope", "--show-origin", "-z")
-    dirs, listed = (dirs, await listing) if dirs else await asyncio.gather(_locate(git, root), listing)
-    settings = _parse(listed)
+    if dirs or _is_laid_out_as_usual(git, root):
+        settings = _parse(await listing)
+        usual = GitDirs(f"{root}/.git", f"{root}/.git")
+        dirs = dirs or (usual if _confirms_usual_layout(settings) else await _locate(git, root))
+    else:
+        dirs, listed = await asyncio.gather(_locate(git, root), listing)
+        settings = _parse(listed)
     if git.is_wary:
         _refuse_own_filters(settings)
     return Config(git, root, dirs, settings, read_at)
