@@ -22,9 +22,10 @@ from ..state.pi_trust import pi_trusts
 from ..state.rules.rules_file import load_rules, locate_rules
 from ..state.settings import load_settings, pattern_spec
 from ..state.store.database import store_file
+from ..state.store.usage import store_usage
 from ..state.timeline.access import open_timeline
 from ..systemd import installer as service
-from .status import describe_timeline, timeline_size
+from .status import describe_timeline
 from .workspace import sync_directly
 
 Finding = tuple[str, list[Problem]]
@@ -146,7 +147,7 @@ class Checkup:
         return f"installed in {counted(len(wanted), 'working tree')}", [p for repo in wanted for p in repo.problems]
 
     def _timeline(self) -> Finding:
-        size, problems = describe_timeline(timeline_size()), []
+        size, problems = describe_timeline(store_usage()), []
         try:
             with open_timeline(self._folder, "", lambda _: None) as timeline:
                 if timeline.store.sql.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 from ..state.base.text import capped_list, counted, safe_line, safe_text
 from ..state.notes import describe_trouble, shown_path
 from ..state.records import Summary
-from ..state.store.database import size_on_disk, store_file
-from ..state.store.policy import load_policy
 from .actions import add_folder
 from .workspace import report_trouble, sync, troubles
 
@@ -27,11 +25,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
-def timeline_size() -> dict[str, Any]:
-    policy = load_policy()
-    return {"store": store_file(), "bytes": size_on_disk(), "max_bytes": policy.limit, "days": policy.days}
-
-
 def describe_timeline(timeline: dict[str, Any]) -> str:
     return f"{timeline['bytes'] / 1e6:.1f} of {timeline['max_bytes'] / 1e6:g} MB, for {timeline['days']:g} days"
 
@@ -43,11 +36,8 @@ def read_status(folder: str) -> dict[str, Any]:
     return (
         {"version": state["version"], "source": reply["source"], "state_file": reply["state_file"]}
         | state
-        | {
-            "animate": {"files": animate, "count": len(animate), "missing": missing},
-            "timeline": timeline_size(),
-        }
-        | {key: reply["detail"][key] for key in ("unwatched", "unfollowed", "reasons")}
+        | {"animate": {"files": animate, "count": len(animate), "missing": missing}}
+        | {key: reply["detail"][key] for key in ("timeline", "unwatched", "unfollowed", "reasons")}
     )
 
 

@@ -133,7 +133,9 @@ class Lookout:
         if names_file or request.inline:
             reply["state_file"] = file.path
         if request.detail:
-            reply["detail"] = workspace.detail()
+            from ..state.store.usage import store_usage
+
+            reply["detail"] = workspace.detail() | {"timeline": store_usage()}
         if request.inline or not is_published:
             reply["state"] = file.state
         return reply

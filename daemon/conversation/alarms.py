@@ -1,8 +1,5 @@
 """Tells the model and the user of a loss, with the command that undoes it. Nothing is put back unasked."""
 
-import os
-
-from ...state.base.paths import typed_command
 from ...state.protocol import Alert
 from ...state.store.contents import is_kept
 from ...state.store.records import FileChange, Step
@@ -29,12 +26,9 @@ async def loss_notes(context: Context, all_news: list[TreeNews], blind_spots: Bl
             losses += await LossFinder(context, news).find() if context.recorder.policy.is_on(news.root) else []
     context.lost_paths.update(change.path for loss in losses for change in loss.changes)
     losses += blind_spots.take_losses(context)
-    if not losses:
-        return []
-    program = typed_command(context.scene.visitor.search_path or os.defpath)
-    notes = [_raise(context, loss, program) for loss in losses]
+    notes = [_raise(context, loss) for loss in losses]
     if len(notes) > _MOST_LOSSES_TOLD:
-        notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{program} timeline` lists them."]
+        notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{context.program} timeline` lists them."]
     return notes
 
 
@@ -52,7 +46,7 @@ def _opening(context: Context, loss: Loss) -> tuple[str, str]:
     )
 
 
-def _raise(context: Context, loss: Loss, program: str) -> str:
+def _raise(context: Context, loss: Loss) -> str:
     store = context.store
     kept = [change for change in loss.changes if is_kept(store, change.before.content)]
     not_kept = [change for change in loss.changes if not is_kept(store, change.before.content)]
@@ -65,7 +59,7 @@ def _raise(context: Context, loss: Loss, program: str) -> str:
         store.commit()
         context.recorder.ledger(loss.root).latest = step.time
         context.memory.rescued_files += len(kept)
-        command = f"{program} restore --before {step.id}"
+        command = f"{context.program} restore --before {step.id}"
 
     for_model, for_user = ([opening] for opening in _opening(context, loss))
     if kept:

@@ -1,7 +1,9 @@
 """What the parts of one turn share."""
 
+import os
 from dataclasses import dataclass, field
 
+from ...state.base.paths import typed_command
 from ...state.protocol import Alert, ToolUse, Turn
 from ...state.rules.shell.runs import check_run
 from ...state.store.contents import keep_content
@@ -35,6 +37,11 @@ class Context:
     @property
     def store(self) -> Store:
         return self.recorder.store
+
+    @property
+    def program(self) -> str:
+        """What runs us in the agent's shell."""
+        return typed_command(self.scene.visitor.search_path or os.defpath)
 
     def runs(self, *commands: str) -> bool:
         """Whether one of the turn's command lines shows one of these."""

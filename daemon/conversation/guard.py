@@ -20,7 +20,7 @@ _READ_IT = f"Read it, keep what should stay, and write again or use edit. {_ONCE
 _CHANGES_SEARCHED = 20
 
 
-def animate_refusal(protection: Protection) -> str:
+def animate_refusal(context: Context, protection: Protection) -> str:
     name = file = protection.name
     cause = "is animate: only its maintainer may change it."
     if protection.is_marker:
@@ -29,7 +29,7 @@ def animate_refusal(protection: Protection) -> str:
         cause = "is the marker of an animate file: only that file's maintainer may change it."
     route = "Call the file_talk tool"
     if not protection.can_talk:
-        route = "The file_talk tool is off here, so run `pi-lookout talk PATH --request TEXT --reason TEXT`"
+        route = f"The file_talk tool is off here, so run `{context.program} talk PATH --request TEXT --reason TEXT`"
     return f"{safe_line(name)} {cause} {route} with the path {safe_line(file)}, your request and your reason."
 
 

@@ -192,7 +192,7 @@ def _vanished_roots(context: Context) -> list[str]:
 
 async def _refusal(context: Context, tool: ToolUse) -> str:
     if tool.protection and context.scene.is_on("file_talk"):
-        return animate_refusal(tool.protection)
+        return animate_refusal(context, tool.protection)
     return await write_refusal(context, tool) if tool.kind == "write" and context.scene.is_on("write_guard") else ""
 
 

@@ -19,7 +19,7 @@ def _escape(match: re.Match[str]) -> str:
 
 def safe_line(text: str) -> str:
     """A name or a subject, on one line."""
-    return _UNSAFE_IN_LINE.sub(_escape, text)
+    return text if text.isprintable() and "<" not in text else _UNSAFE_IN_LINE.sub(_escape, text)
 
 
 def safe_text(text: str) -> str:
