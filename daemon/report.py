@@ -33,7 +33,7 @@ def _summary(tree: Tree, lateness: Lateness | None) -> Summary | Unknown:
 
 def _too_slow(tree: Tree, seconds: float) -> str:
     return (
-        f"Reading {tree.root} takes more than {seconds:g} s, so turns go on without its notes and reminders: "
+        f"Reading {tree.root} takes more than {seconds:g} s, so turns go on without its git note: "
         "run `git status` there to see what holds it up."
     )
 

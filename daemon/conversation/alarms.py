@@ -4,8 +4,8 @@ from ...state.protocol import Alert
 from ...state.store.contents import is_kept
 from ...state.store.records import FileChange, Step
 from ...state.store.steps import add_step, make_room_for
-from .blind_spots import BlindSpots
 from .context import Context
+from .crowd_losses import crowd_losses
 from .listing import Item, list_files
 from .losses import Loss, LossFinder
 from .news import TreeNews
@@ -19,13 +19,16 @@ def _names(context: Context, changes: list[FileChange]) -> str:
     return list_files(items, _ROOM).text
 
 
-async def loss_notes(context: Context, all_news: list[TreeNews], blind_spots: BlindSpots) -> list[str]:
+async def loss_notes(context: Context, all_news: list[TreeNews]) -> list[str]:
     losses = []
     for news in all_news:
-        if news.replaced or (context.commands and (news.known.staged or news.moves.before.stashes)):
-            losses += await LossFinder(context, news).find() if context.recorder.policy.is_on(news.root) else []
+        has_run = context.commands or news.known.was_blind
+        has_acted = news.replaced or (has_run and (news.known.staged or news.moves.before.stashes))
+        if has_acted and context.recorder.policy.is_on(news.root):
+            losses += await LossFinder(context, news).find()
     context.lost_paths.update(change.path for loss in losses for change in loss.changes)
-    losses += blind_spots.take_losses(context)
+    if context.memory.probes and context.turn.tools:
+        losses += crowd_losses(context)
     notes = [_raise(context, loss) for loss in losses]
     if len(notes) > _MOST_LOSSES_TOLD:
         notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{context.program} timeline` lists them."]
@@ -35,10 +38,11 @@ async def loss_notes(context: Context, all_news: list[TreeNews], blind_spots: Bl
 def _opening(context: Context, loss: Loss) -> tuple[str, str]:
     """For the model, and for the user."""
     when, names = "command" if loss.by_command else "write", _names(context, loss.changes)
-    if loss.is_blind:
-        sentence = "Uncommitted work may have been discarded during {} (git gave no answer, so that is not certain): {}"
-        return sentence.format(f"your last {when}", names), sentence.format(f"the agent's {when}", names)
     place = f" from {loss.place}" if loss.place else ""
+    if loss.is_blind:
+        opening = f"Uncommitted work may have been discarded{place} by"
+        ending = f"tools while git gave no answer: {names}"
+        return f"{opening} your {ending}", f"{opening} the agent's {ending}"
     whose = "may not be yours" if all(change.before.doubtful for change in loss.changes) else "was not yours"
     return (
         f"Uncommitted work that {whose} was discarded{place} during your last {when}: {names}",

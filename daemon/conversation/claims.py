@@ -91,10 +91,11 @@ def claims_still_open(context: Context, claims: tuple[Claim, ...]) -> tuple[Clai
     running, late = set(map(context.call_id, context.turn.running)), context.scene.late_roots
     still_open = []
     for claim in claims:
-        if claim.call.id in running or (
-            claim.ended and any(is_within(path, root) for path in claim.files for root in late)
-        ):
+        missed = late.intersection(claim.roots + claim.folders)
+        has_late_file = any(is_within(path, root) for path in claim.files for root in late)
+        if claim.call.id in running or (claim.ended and has_late_file):
             still_open.append(claim)
-        elif claim.ended and not claim.files and (missed := late.intersection(claim.roots + claim.folders)):
-            still_open.append(replace(claim, roots=tuple(missed.intersection(claim.roots)), folders=tuple(missed)))
+        elif claim.ended and missed and not claim.harmless:
+            roots = tuple(missed.intersection(claim.roots))
+            still_open.append(replace(claim, roots=roots, folders=tuple(missed), is_overdue=True))
     return tuple(still_open)

@@ -11,6 +11,7 @@ from ...state.store.database import Store
 from ...state.store.memory import Memory, Seen
 from ...state.store.records import Call, Version, content_id
 from ..record.recorder import Recorder
+from ..trees.dirty_files import DirtyFiles
 from .contents import Contents
 from .scene import Scene
 
@@ -42,6 +43,15 @@ class Context:
     def program(self) -> str:
         """What runs us in the agent's shell."""
         return typed_command(self.scene.visitor.search_path or os.defpath)
+
+    @property
+    def ignored_files(self) -> dict[str, DirtyFiles]:
+        """The small ones of each tree, by its root."""
+        found = {root: tree.ignored for root, tree in self.scene.trees.items()}
+        for root in self.scene.late_roots:
+            if blind := self.recorder.ledger(root).blind:
+                found[root] = blind.ignored
+        return found
 
     def runs(self, *commands: str) -> bool:
         """Whether one of the turn's command lines shows one of these."""

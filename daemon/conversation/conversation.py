@@ -9,7 +9,6 @@ from ...state.store.memories import Saved, cursor_ids, latest_memory, load_memor
 from ...state.store.memory import MEMORY_VERSION, Memory
 from ..configuration import Configuration
 from ..record.recorder import Recorder
-from .blind_spots import BlindSpots
 from .ignored_files import IgnoredFiles
 
 _MOST_SESSIONS = 20
@@ -27,7 +26,6 @@ class Conversation:
         # Its syncs are answered one after another, in the order in which they came.
         self.lock = asyncio.Lock()
         self.ignored_files = IgnoredFiles()
-        self.blind_spots = BlindSpots()
         self.animate: frozenset[str] = frozenset()
         self.configuration: Configuration | None = None
         self.rest: Rest | None = None

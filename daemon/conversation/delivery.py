@@ -65,7 +65,7 @@ class Delivery:
         reminder = await self._reminder_note(all_news, files)
         if any(file.source is Source.PUT_BACK for file in files.values()):
             context.memory.rescued_files = 0
-        losses = await loss_notes(context, all_news, self._conversation.blind_spots)
+        losses = await loss_notes(context, all_news)
         if not (all_news or files or context.memory.counted):
             return [*losses, reminder]
         about_animate = animate_note(context, files, animate)

@@ -1,13 +1,17 @@
 """Holds small ignored files, such as `.env`, in memory. One is stored only when a tool call deletes or replaces it."""
 
+import os
+
 from msgspec.structs import replace
 
 from ...state.diffs import is_binary
 from ...state.store.disk import OnDisk, read_from_disk
+from ...state.store.presences import Claim
 from ...state.store.records import FileChange, Step, Version, content_id, unread_id
 from ...state.store.steps import add_step, make_room_for
 from ..record.attribution import Attribution
 from ..record.ledger import Entry
+from ..stamps import CLOCK_SLACK_NS
 from ..trees.dirty_files import LogPosition
 from ..trees.ignored_files import LARGEST
 from .context import Context
@@ -23,9 +27,9 @@ class IgnoredFiles:
         self._positions: dict[str, LogPosition] = {}
 
     def _are_untouched(self, context: Context) -> bool:
-        trees = context.scene.trees
+        trees = context.ignored_files
         return trees.keys() == self._positions.keys() and all(
-            tree.ignored.changed_since(self._positions[root]) == set() for root, tree in trees.items()
+            ignored.changed_since(self._positions[root]) == set() for root, ignored in trees.items()
         )
 
     def hold(self, context: Context) -> None:
@@ -33,11 +37,12 @@ class IgnoredFiles:
         if self._are_untouched(context):
             return
         held, room, made = {}, _MOST_BYTES, context.memory.made_ignored
-        for root, tree in context.scene.trees.items():
-            for name, file in sorted(tree.ignored.files.items(), key=lambda item: item[1].size):
+        for root, ignored in context.ignored_files.items():
+            for name, file in sorted(ignored.files.items(), key=lambda item: item[1].size):
                 path = f"{root}/{name}"
-                is_own = made.get(path) == file.fingerprint.signature
-                if is_own or file.size > room or not context.recorder.policy.keeps(root, path):
+                if made.get(path) != file.fingerprint.signature:
+                    made.pop(path, None)  # Somebody else has changed it.
+                if path in made or file.size > room or not context.recorder.policy.keeps(root, path):
                     continue
                 found = self._held.get(path)
                 if not found or found.changed_ns != file.ctime_ns:
@@ -45,7 +50,7 @@ class IgnoredFiles:
                 if found.data and not is_binary(found.data):
                     held[path], room = found, room - file.size
         self._held = held
-        self._positions = {root: tree.ignored.position for root, tree in context.scene.trees.items()}
+        self._positions = {root: ignored.position for root, ignored in context.ignored_files.items()}
 
     def export(self) -> dict[str, str]:
         return {path: f"{file.version.mode}:{(file.data or b'').hex()}" for path, file in self._held.items()}
@@ -57,44 +62,62 @@ class IgnoredFiles:
             self._held[path] = OnDisk(Version(content_id(data), int(mode), len(data)), data)
             self._positions = {}
 
-    def record_taken(self, context: Context, attribution: Attribution) -> None:
+    def record_taken(self, context: Context, attribution: Attribution, claims: tuple[Claim, ...]) -> None:
         """While the claims of the tools that have run still stand."""
         if self._are_untouched(context):
             return
-        were_there = dict(self._held)
+        made, new = context.memory.made_ignored, self._made_by_tools(context, attribution, claims)
+        # An edit names the text that it replaces.
+        destroyers = {claim.call for claim in claims if not claim.harmless and claim.call.tool != "edit"}
         for path, held in list(self._held.items()):
             now = read_from_disk(path, LARGEST)
             if now.version.content == held.version.content:
                 continue
             del self._held[path]
+            if now.version.exists and keeps_all_words(held.data or b"", now.data or b""):
+                continue
+            if heirs := [other for other in new if _holds_all_of(other, held)]:
+                # It was moved, and perhaps added to.
+                new = {other: signature for other, signature in new.items() if other not in heirs}
+                continue
             root = max((root for root in context.memory.trees if path.startswith(root + "/")), key=len, default="")
             verdict = attribution.judge(root, path, now.version, now.changed_ns)
-            is_edit = any(call.tool == "edit" for call in verdict.calls)
-            is_replaced = not now.version.exists or not keeps_all_words(held.data or b"", now.data or b"")
-            if root and context.is_mine(list(verdict.calls)) and is_replaced and not is_edit:
+            if root and destroyers.intersection(verdict.calls):
                 self._record(context, Step(root, 0, "change", verdict.author, list(verdict.calls)), path, held, now)
-        self._note_made(context, attribution, were_there)
+        made |= new
+        while len(made) > _MOST_MADE:
+            del made[next(iter(made))]
 
     def _record(self, context: Context, step: Step, path: str, held: OnDisk, now: OnDisk) -> None:
         context.keep(step.root, path, held.data or b"")
-        after = replace(now.version, content=unread_id(now.version.signature)) if now.version.exists else now.version
         make_room_for(context.store, 1)
-        change = FileChange(path, replace(held.version, ignored=True), replace(after, ignored=True))
+        change = FileChange(path, replace(held.version, ignored=True), replace(now.version, ignored=True))
         add_step(context.store, *context.recorder.ledger(step.root).remember(Entry(step, [change])))
 
-    def _note_made(self, context: Context, attribution: Attribution, were_there: dict[str, OnDisk]) -> None:
-        """A file that a tool call made is nobody else's work, until somebody else changes it."""
-        made = context.memory.made_ignored
-        moved = {held.version.content for path, held in were_there.items() if path not in self._held}
-        for root, tree in context.scene.trees.items():
-            for name, file in tree.ignored.files.items():
-                path = f"{root}/{name}"
-                if (path in were_there and path not in made) or made.get(path) == file.fingerprint.signature:
+    def _made_by_tools(self, context: Context, attribution: Attribution, claims: tuple[Claim, ...]) -> dict[str, str]:
+        """With their signatures. Such a file is nobody else's work, until somebody else changes it."""
+        made, new = context.memory.made_ignored, {}
+        began = min(claim.started for claim in claims) * 1e6 - CLOCK_SLACK_NS
+        for root, ignored in context.ignored_files.items():
+            for name, file in ignored.files.items():
+                path, signature = f"{root}/{name}", file.fingerprint.signature
+                if path in self._held or made.get(path) == signature:
                     continue
-                version = Version(unread_id(""), signature=file.fingerprint.signature)
+                version = Version(unread_id(""), signature=signature)
                 verdict = attribution.judge(root, path, version, file.ctime_ns, is_first_look=True)
-                is_made = verdict.sessions == context.memory.sessions
-                if is_made and not (moved and read_from_disk(path, LARGEST).version.content in moved):
-                    made[path] = file.fingerprint.signature
-        while len(made) > _MOST_MADE:
-            del made[next(iter(made))]
+                # One that was moved in has kept its time.
+                if verdict.sessions == context.memory.sessions and _written_ns(path) >= began:
+                    new[path] = signature
+        return new
+
+
+def _written_ns(path: str) -> int:
+    try:
+        return os.lstat(path).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _holds_all_of(path: str, held: OnDisk) -> bool:
+    data = read_from_disk(path, LARGEST).data
+    return bool(data and keeps_all_words(held.data or b"", data))

@@ -3,29 +3,26 @@
 import contextlib
 import os
 import re
-import stat
 from functools import cached_property
 from typing import NamedTuple
 
-from ...state.rules.shell.places import edits_in_place, named_paths
-from ...state.rules.shell.runs import check_run
+from ...state.git.reflog import read_file
+from ...state.rules.shell.places import edits_in_place
 from ...state.store.disk import read_from_disk
 from ...state.store.records import FileChange, Version, content_id, from_git
 from ...state.store.steps import history_of
 from ..record.git_objects import ask_git, diff_or_nothing, read_blob, stashed_files
-from ..record.ledger import Moment
 from ..tasks import paced
-from ..trees.git.crowds import folder_signature
 from ..trees.git.index import GITLINK
 from ..trees.git.repository import Repository
 from .change_notes import is_editors_file
 from .context import Context
+from .heirs import Heirs, was_carried_off
 from .news import Source, TreeNews
 from .survival import Work, brings_back_lines, is_discarded, is_mostly_kept, keeps_all_words, words, written_lines
 
 # Past this many, a file that still exists is judged by its size, and one that is gone by its hash.
 _MOST_READ = 300
-_MOST_NEW_FILES_SEARCHED = 20
 _MOST_COMMITS_SEARCHED = 20
 _VERSIONS_SEARCHED = 20
 _GIT_DISCARDS = [f"git {name}" for name in ("checkout", "restore", "reset", "switch", "stash", "show", "apply")]
@@ -39,34 +36,8 @@ class Loss(NamedTuple):
     changes: list[FileChange]
     place: str = ""
     by_command: bool = True
-    # Git could not say whether these versions were committed.
+    # Git could not say at the time what it held.
     is_blind: bool = False
-
-
-def _holds(place: str, version: Version) -> bool:
-    with contextlib.suppress(OSError):
-        if stat.S_ISDIR(version.mode):
-            return folder_signature(os.lstat(place).st_ino) == version.signature
-    return read_from_disk(place).version.same_as(version)
-
-
-def was_moved(context: Context, path: str, before: Version) -> bool:
-    """By `mv`, to a place that no tree follows."""
-    cwd, path = context.scene.cwd, path.rstrip("/")
-    for tool in context.commands:
-        named = named_paths(tool.command, cwd) if check_run(tool.command, ["mv"], True, cwd) else []
-        endings = {os.path.basename(path)}
-        for source in named:
-            if path.startswith(source + "/"):
-                endings |= {path[len(source) + 1 :], path[len(os.path.dirname(source)) + 1 :]}
-        places = [*named, *(f"{target}/{ending}" for target in named for ending in endings)]
-        if any(_holds(place, before) for place in places[:200]):
-            return True
-    return False
-
-
-def is_generated(path: str) -> bool:
-    return _GENERATED.fullmatch(os.path.basename(path)) is not None
 
 
 class LossFinder:
@@ -74,6 +45,8 @@ class LossFinder:
         self._context = context
         self._news = news
         self._tree = news.tree
+        self._ledger = context.recorder.ledger(news.root)
+        self._heirs = Heirs(context, news)
         self._reads_left = _MOST_READ
         self._in_git: dict[str, list[str]] | None = None
 
@@ -84,14 +57,32 @@ class LossFinder:
             if change.path not in on_disk and await self._is_lost(change.path, change.before, change.after, final):
                 on_disk[change.path] = FileChange(change.path, change.before, final)
         by_command = any(self._news.files[path].before_command for path in on_disk)
-        losses = [Loss(self._news.root, list(on_disk.values()), by_command=by_command)]
-        if self._context.commands:
-            losses.append(Loss(self._news.root, await self._lost_from_index(), "the index"))
-            moves = self._news.moves
-            for stash in moves.before.stashes:
-                if stash not in moves.after.stashes:
-                    losses.append(Loss(self._news.root, await self._lost_with_stash(stash), "a stash"))
+        news = self._news
+        if news.late_tree:
+            is_safe = self._was_just_handed_to_git(news.late_tree)
+            losses = [] if is_safe else [Loss(news.root, list(on_disk.values()), by_command=by_command, is_blind=True)]
+        else:
+            losses = [Loss(news.root, list(on_disk.values()), by_command=by_command), *await self._lost_from_git()]
         return [loss for loss in losses if loss.changes]
+
+    async def _lost_from_git(self) -> list[Loss]:
+        root, moves, is_blind = self._news.root, self._news.moves, self._news.known.was_blind
+        if not (self._context.commands or is_blind):
+            return []
+        losses = [Loss(root, await self._lost_from_index(), "the index", is_blind=is_blind)]
+        for stash in moves.before.stashes:
+            if stash not in moves.after.stashes:
+                losses.append(Loss(root, await self._lost_with_stash(stash), "a stash", is_blind=is_blind))
+        return losses
+
+    def _was_just_handed_to_git(self, tree: Repository) -> bool:
+        """Without git, the reflogs still show that a command has stashed or committed."""
+        if not (tree.config and tree.config.refs_in_files and self._context.runs("git stash", "git commit")):
+            return False
+        started = min(tool.started for tool in self._context.commands) // 1000
+        commits = (entry for entry in read_file(tree.config.dirs.own, "HEAD") if entry.message.startswith("commit"))
+        latest = next(commits, None), next(read_file(tree.config.dirs.common, "refs/stash"), None)
+        return any(entry and int(entry.time) >= started for entry in latest)
 
     def _name(self, path: str) -> str:
         return path[len(self._news.root) + 1 :]
@@ -104,9 +95,10 @@ class LossFinder:
             return False
         if before.same_as(after) or before.same_as(final) or before.content in (before.base, final.staged):
             return False
-        if is_editors_file(path) or (before.ignored and is_generated(path)):
+        is_generated = before.ignored and _GENERATED.fullmatch(os.path.basename(path))
+        if is_generated or (is_editors_file(path) and not before.inherited):
             return False
-        if before.content in self._contents_elsewhere or before.content in await self._blobs_in_git(path):
+        if self._heirs.has_copy(before) or before.content in await self._blobs_in_git(path):
             return False
         if path.endswith("/") and any(name.startswith(path) for name in self._in_git or ()):
             return False  # A huge folder, which has been stashed.
@@ -115,7 +107,7 @@ class LossFinder:
         text = await self._text(before.content) if self._reads_left >= 0 else None
         if text is None:
             is_lost = is_undone or 2 * final.size < before.size
-            return is_lost and not await self._blobs_in_git(path) and not was_moved(self._context, path, before)
+            return is_lost and not await self._blobs_in_git(path) and not was_carried_off(self._context, path, before)
         now = read_from_disk(path).data or b""
         if not text.strip() or (not is_undone and keeps_all_words(text, now)):
             return False
@@ -151,14 +143,6 @@ class LossFinder:
     def _runs_git(self) -> bool:
         return self._context.runs(*_GIT_DISCARDS)
 
-    @cached_property
-    def _contents_elsewhere(self) -> set[str]:
-        """What has just been moved or copied, and this conversation's earlier copies."""
-        sessions = self._context.memory.sessions
-        standing = self._context.recorder.ledger(self._news.root).files.values()
-        moved = {file.after.content for file in self._news.files.values() if file.is_changed}
-        return moved | {version.content for version in standing if version.session in sessions}
-
     async def _lives_on(self, path: str, before: Version, work: Work) -> bool:
         for blob in await self._blobs_in_git(path):
             if (text := await self._text(blob)) is not None and not is_discarded(work, text):
@@ -167,21 +151,9 @@ class LossFinder:
                 return True
         if os.path.lexists(path):
             return False
-        added = [other for other, file in self._news.files.items() if file.after.exists and not file.before.exists]
-        added.sort(key=lambda other: os.path.basename(other) != os.path.basename(path))
-        for other in added[:_MOST_NEW_FILES_SEARCHED]:
-            text = read_from_disk(other).data or b""
-            if is_mostly_kept(work.text, text) and not is_discarded(work, text, self._is_substitution):
-                self._hand_on(before, other)
-                return True
-        return was_moved(self._context, path, before)
-
-    def _hand_on(self, before: Version, new_path: str) -> None:
-        """Work that was moved and edited in one command is still others'."""
-        recorder = self._context.recorder
-        inherited = before.inherited if before.session in self._context.memory.sessions else before.content
-        look = recorder.look(Moment.SYNC, self._context.now)
-        recorder.ledger(self._news.root).inherit(look, self._name(new_path), inherited)
+        return self._heirs.has_edited(path, before, work, self._is_substitution) or was_carried_off(
+            self._context, path, before
+        )
 
     async def _blobs_in_git(self, path: str) -> list[str]:
         """The path's versions in the stashes and commits that these tools have made, and that can still be reached."""
@@ -237,9 +209,9 @@ class LossFinder:
         return FileChange(path, before, now.version)
 
     async def _lost_from_index(self) -> list[FileChange]:
-        lost, ledger = [], self._context.recorder.ledger(self._news.root)
+        lost = []
         for name, content in list(self._news.known.staged.items())[:_MOST_READ]:
-            path, standing = f"{self._news.root}/{name}", ledger.files.get(name)
+            path, standing = f"{self._news.root}/{name}", self._ledger.files.get(name)
             file, dirty = self._news.files.get(path), self._tree.dirty.files.get(name) if self._tree else None
             # Staging or committing the file as it stands is the ordinary way for a staged version to go.
             is_staged_again = dirty is not None and bool(dirty.staged_blob)

@@ -71,6 +71,8 @@ class TreeNews:
     files: dict[str, FileNews] = field(default_factory=dict)
     # Changes by this conversation's tools, to versions that they may not just have made themselves.
     replaced: list[FileChange] = field(default_factory=list)
+    # In place of `tree`, if git gives no answer for it.
+    late_tree: Repository | None = None
 
 
 def _source(context: Context, step: Step) -> Source:
@@ -103,15 +105,26 @@ async def _head_moves(tree: Tree | None, before: Position, after: Position, with
 
 
 def meet_trees(context: Context) -> None:
-    """At the first sight of a tree nothing in it is news, apart from what a command has just done there."""
-    memory = context.memory
     for root, tree in context.scene.trees.items():
-        ledger = context.recorder.ledger(root)
-        if root in memory.trees and not (ledger.mark and memory.heard_up_to[root] < ledger.mark.since - 1):
-            continue
+        known = context.memory.trees.get(root)
+        if known and known.was_blind and known.told == Position():
+            context.memory.trees[root] = TreeMemory(position_of(tree))
+        _meet(context, root, tree)
+
+
+def meet_blindly(context: Context, roots: list[str]) -> None:
+    for root in roots:
+        _meet(context, root, None)
+        context.memory.trees[root] = replace(context.memory.trees[root], was_blind=True)
+
+
+def _meet(context: Context, root: str, tree: Tree | None) -> None:
+    """At the first sight of a tree nothing in it is news, apart from what a command has just done there."""
+    memory, ledger = context.memory, context.recorder.ledger(root)
+    since = ledger.mark.since - 1 if ledger.mark else 0
+    if root not in memory.trees or memory.heard_up_to[root] < since:
         started = min((int(tool.started * 1e6) for tool in context.commands), default=None)
-        since = ledger.mark.since - 1 if ledger.mark else 0
-        memory.trees[root] = TreeMemory(position_of(tree))
+        memory.trees[root] = TreeMemory(position_of(tree) if tree else Position())
         memory.heard_up_to[root] = max(ledger.latest if started is None else started, since)
 
 
@@ -130,23 +143,34 @@ async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
     memory, all_news = context.memory, []
     for root, tree in (context.scene.trees | dict.fromkeys(vanished)).items():
         known, ledger = memory.trees[root], context.recorder.ledger(root)
-        latest = ledger.latest
         now = position_of(tree) if tree else known.told
-        if latest <= memory.heard_up_to[root] and now == known.told and not (known.at_tools or known.staged):
+        has_moved = now != known.told or bool(known.at_tools or known.staged or known.was_blind)
+        if ledger.latest <= memory.heard_up_to[root] and not has_moved:
             continue
         at_tools = known.at_tools or known.told
         earlier = await _head_moves(tree, known.told, at_tools, with_diff=False)
         news = TreeNews(root, tree, known, earlier, await _head_moves(tree, at_tools, now, with_diff=True))
-        for step, changes in ledger.entries_after(context.recorder.storage, memory.heard_up_to[root]):
-            latest = max(latest, step.time)
-            if step.kind != "found":
-                await _add_step(news, changes, _source(context, step))
+        await _add_steps(context, news)
         _mark_committed(news, ledger.files)
-        memory.heard_up_to[root] = max(latest, memory.heard_up_to[root])
-        if now != known.told or known.at_tools or known.staged:
-            memory.trees[root] = replace(known, told=now, at_tools=None, staged={})
+        if has_moved:
+            memory.trees[root] = replace(known, told=now, at_tools=None, staged={}, was_blind=False)
         all_news.append(news)
+    for tree in context.scene.late_trees:
+        if (known := memory.trees.get(tree.root)) and known.was_blind and tree.root not in vanished:
+            unmoved = HeadMoves(known.told, known.told)
+            all_news.append(TreeNews(tree.root, None, known, unmoved, unmoved, late_tree=tree))
+            await _add_steps(context, all_news[-1])
     return all_news
+
+
+async def _add_steps(context: Context, news: TreeNews) -> None:
+    ledger, heard = context.recorder.ledger(news.root), context.memory.heard_up_to[news.root]
+    latest = max(ledger.latest, heard)
+    for step, changes in ledger.entries_after(context.recorder.storage, heard):
+        latest = max(latest, step.time)
+        if step.kind != "found":
+            await _add_step(news, changes, _source(context, step))
+    context.memory.heard_up_to[news.root] = latest
 
 
 async def _add_step(news: TreeNews, changes: list[FileChange], source: Source) -> None:

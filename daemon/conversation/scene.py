@@ -6,6 +6,7 @@ from typing import Protocol
 
 from ...state.base.paths import ancestors, is_within
 from ...state.base.text import safe_line
+from ...state.git.gitfile import linked_worktrees
 from ...state.protocol import ToolUse
 from ...state.rules.shell.places import folders_entered, named_paths, written_paths
 from ...state.rules.shell.runs import check_run
@@ -37,22 +38,27 @@ def position_of(tree: Tree) -> Position:
     return Position(summary.head, summary.branch, snapshot.reflog_mark, summary.operation, snapshot.stashes)
 
 
-def folders_of(tool: ToolUse, cwd: str) -> list[str]:
+def folders_of(tool: ToolUse, home: Workspace) -> list[str]:
     """Where a call writes, or moves to."""
+    cwd = home.cwd
     if tool.ended:
         # The command may have made the tree that it entered.
         return folders_entered(tool.command, cwd)[:_MOST_FOLDERS_TRIED] if tool.kind == "command" else []
     if tool.kind == "command":
         written = (path if os.path.isdir(path) else os.path.dirname(path) for path in written_paths(tool.command, cwd))
-        folders = [*folders_entered(tool.command, cwd), *written, *_worktrees_removed(tool.command, cwd)]
+        folders = [*folders_entered(tool.command, cwd), *written, *_worktrees_removed(tool.command, home)]
         return list(dict.fromkeys(folders))[:_MOST_FOLDERS_TRIED]
     return [os.path.dirname(tool.path)] if tool.kind in ("edit", "write", "talk") else []
 
 
-def _worktrees_removed(command: str, cwd: str) -> list[str]:
-    if "worktree" not in command or not check_run(command, ["git worktree remove"], True, cwd):
+def _worktrees_removed(command: str, home: Workspace) -> list[str]:
+    """Git takes the last names of a worktree's path for the whole."""
+    if "worktree" not in command or not check_run(command, ["git worktree remove"], True, home.cwd):
         return []
-    return [path for path in named_paths(command, cwd) if os.path.isfile(f"{path}/.git")]
+    named = named_paths(command, home.cwd)
+    endings = tuple(path.removeprefix(home.cwd) for path in named)
+    by_ending = [root for root in linked_worktrees(_common_dir(home)) if root.endswith(endings)]
+    return [path for path in named if os.path.isfile(f"{path}/.git")] + by_ending
 
 
 def real_path(folder: str, cwd: str) -> str:
@@ -66,7 +72,7 @@ def real_path(folder: str, cwd: str) -> str:
 def with_trees_entered(followed: tuple[str, ...], tools: list[ToolUse], home: Workspace) -> tuple[str, ...]:
     """A new tree takes the place of the one that was entered longest ago."""
     for tool in tools:
-        for folder in folders_of(tool, home.cwd):
+        for folder in folders_of(tool, home):
             root = _working_tree_of(folder if tool.path else real_path(folder, home.cwd), home)
             if root and followed[-1:] != (root,):
                 followed = (*(other for other in followed if other != root), root)
@@ -98,7 +104,7 @@ class Scene:
         self.cwd = home.cwd
         self.workspaces = [home, *followed.values()]
         self.trees = {tree.root: tree for tree in trees}
-        self.late_trees: list[Tree] = []
+        self.late_trees: list[Repository] = []
         self.late_roots: set[str] = set()
         for workspace in self.workspaces:
             for tree in () if workspace.all_confirmed else workspace.trees:

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from ...state.git import spool
 from ...state.protocol import ToolUse, Turn, TurnReply
+from ...state.rules.shell.places import written_paths
 from ...state.store.memory import Memory, Told
 from ...state.store.presences import MINUTE_NS, Presence
-from ..record.ledger import Moment
+from ..record.ledger import Look, Moment
 from ..record.recorder import Recorder
 from ..stamps import StampCache
 from ..workspace import Workspace
@@ -20,10 +21,11 @@ from .company import other_agents
 from .contents import Contents
 from .context import Context
 from .conversation import Conversation, Rest
+from .crowd_losses import probe_crowds
 from .delivery import Delivery, footer
 from .guard import animate_refusal, write_refusal
 from .introduction import blocks, clock_note, introduction
-from .news import mark_start_of_tools, meet_trees
+from .news import mark_start_of_tools, meet_blindly, meet_trees
 from .reminders import Reminders
 from .scene import Scene, Visitor, with_trees_entered
 from .sight import before_edit, note_finished, recall_earlier
@@ -110,14 +112,14 @@ async def _work_out(
     presence = presence_so_far(context)
     look = recorder.look(Moment.BEFORE_TOOL if turn.starting else Moment.SYNC, as_of, presence)
     await recorder.record(scene.trees.values(), look)
+    if scene.late_trees:
+        await _record_without_git(context, look)
     vanished = _vanished_roots(context)
     for root in vanished:
         recorder.ledger(root).record_vanished(look)
     meet_trees(context)
     if presence.claims:
-        conversation.ignored_files.record_taken(context, look.attribution)
-    if any(tool.kind != "read" and not tool.reported for tool in turn.tools):
-        conversation.blind_spots.check(context)
+        conversation.ignored_files.record_taken(context, look.attribution, presence.claims)
     note_finished(context, presence.claims)
     if presence.claims:
         presence = replace(presence, claims=claims_still_open(context, presence.claims))
@@ -130,7 +132,7 @@ async def _work_out(
     if turn.starting:
         reply.block = await _refusal(context, turn.starting)
         if not reply.block:
-            presence = await _begin(context, conversation, turn.starting, presence)
+            presence = _begin(context, conversation, turn.starting, presence)
     recorder.announce(replace(presence, has_begun=False) if is_delivered else presence)
     if context.commands:
         # After a kill, a command whose end was not stored would go on taking others' changes for its own.
@@ -181,6 +183,18 @@ def _rebuild(context: Context, earlier: list[ToolUse]) -> None:
         context.memory.told[subjects.GIT] = Told(None, 0)
 
 
+async def _record_without_git(context: Context, look: Look) -> None:
+    """Only around a tool that can write, since it walks the tree."""
+    turn, scene = context.turn, context.scene
+    acting = [tool for tool in (turn.starting, *turn.tools) if tool and tool.kind != "read" and not tool.reported]
+    named = [tool.path for tool in acting if tool.path]
+    named += [path for tool in acting if tool.kind == "command" for path in written_paths(tool.command, scene.cwd)]
+    if acting:
+        trees = [tree for tree in scene.late_trees if tree.can_be_walked]
+        await context.recorder.record_blindly(trees, look, named)
+        meet_blindly(context, [tree.root for tree in trees])
+
+
 def _vanished_roots(context: Context) -> list[str]:
     missing = context.memory.trees.keys() - context.scene.trees.keys()
     return [
@@ -196,13 +210,14 @@ async def _refusal(context: Context, tool: ToolUse) -> str:
     return await write_refusal(context, tool) if tool.kind == "write" and context.scene.is_on("write_guard") else ""
 
 
-async def _begin(context: Context, conversation: Conversation, tool: ToolUse, presence: Presence) -> Presence:
+def _begin(context: Context, conversation: Conversation, tool: ToolUse, presence: Presence) -> Presence:
     if tool.is_command and not presence.has_begun:
         context.memory.spool = spool.position()
         mark_start_of_tools(context)
     conversation.ignored_files.hold(context)
     claim = claim_for(context, tool, presence.claims)
-    await conversation.blind_spots.hold(context, tool, claim)
+    if not claim.harmless:
+        probe_crowds(context, tool)
     if tool.kind == "edit":
         before_edit(context, claim, tool.path)
     return replace(presence, claims=(*presence.claims, claim), has_begun=presence.has_begun or tool.is_command)

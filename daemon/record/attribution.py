@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from ...state.base.paths import is_within
+from ...state.base.paths import ancestors, is_within
 from ...state.rules.shell.places import names
 from ...state.store.presences import Claim, Presence
 from ...state.store.records import Author, Call, Version
-from ..stamps import CLOCK_SLACK_NS
+from ..stamps import CLOCK_SLACK_NS, stamp
 
 _SLACK_MS = CLOCK_SLACK_NS / 1e6
 # As long as another extension may take to format what a tool has written.
@@ -85,7 +83,7 @@ def _made(claim: Claim, path: str, after: Version) -> bool:
 
 
 def _covers(claim: Claim, root: str, path: str, changed_ns: int, is_first_look: bool) -> bool:
-    changed = changed_ns / 1e6
+    changed = (changed_ns or (_folder_changed_ns(path) if claim.is_overdue else 0)) / 1e6
     # The tree was not recorded in time after the command, and has changed again since.
     if claim.ended and changed > claim.ended + _SLACK_MS:
         return False
@@ -94,6 +92,14 @@ def _covers(claim: Claim, root: str, path: str, changed_ns: int, is_first_look: 
     # Nor was it recorded before, so only the file's time can tell.
     is_near = any(is_within(path, folder) or is_within(folder, root) for folder in claim.roots + claim.folders)
     return is_near and (changed >= claim.started - _SLACK_MS if changed else not is_first_look)
+
+
+def _folder_changed_ns(path: str) -> int:
+    """A file went no later than this."""
+    for folder in ancestors(path)[1:]:
+        if found := stamp(folder):
+            return found[0]
+    return 0
 
 
 def _judge_commands(commands: list[Suspect], path: str) -> Verdict:
@@ -110,20 +116,3 @@ def _judge_commands(commands: list[Suspect], path: str) -> Verdict:
 def _singles_out(claim: Claim, path: str) -> bool:
     """The dot of `git checkout .` covers every file, also one that somebody saves meanwhile."""
     return names((written for written in claim.written if written not in claim.folders), path)
-
-
-def with_provenance(before: Version, after: Version, verdict: Verdict) -> Version:
-    """`after`, with whose uncommitted work it holds."""
-    if verdict.author == "outside":
-        return after
-    if not verdict.sessions:
-        sessions = [call.session for call in verdict.calls]
-        return replace(after, doubtful=before.doubtful or not before.holds_work_of_others(sessions))
-    if before.committed or not before.exists:
-        return replace(after, session=verdict.sessions[0])
-    inherited = before.inherited if before.session in verdict.sessions else before.content
-    return replace(after, session=verdict.sessions[0], inherited=inherited, doubtful=before.doubtful)
-
-
-def with_provenance_of(source: Version, version: Version) -> Version:
-    return replace(version, session=source.session, inherited=source.inherited, doubtful=source.doubtful)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...state.store.baselines import Mark, clear_files, read_files, read_mark, write_baseline
+from ...state.store.baselines import UNKNOWN_HEAD, Mark, clear_files, read_files, read_mark, write_baseline
 from ...state.store.database import Store
 from ...state.store.policy import Policy
 from ...state.store.records import FileChange, Kind, Step, Version
@@ -18,14 +18,17 @@ from ..stamps import CLOCK_SLACK_NS
 from ..tasks import paced
 from ..trees.dirty_files import DirtyFile, LogPosition
 from ..trees.git.config import Config
+from ..trees.git.porcelain import Diff
 from ..trees.git.repository import Repository
 from ..trees.tree import Tree
-from .attribution import Attribution, Verdict, with_provenance, with_provenance_of
+from .attribution import Attribution, Verdict
+from .blind_look import BlindLook
 from .bulk import huge_folders
 from .git_objects import diff_or_nothing
 from .hidden import HiddenFiles
 from .keeper import Keeper
 from .pacing import Pacing
+from .provenance import Origins
 from .storage import Storage
 from .survey import Finding, Survey, vanished
 
@@ -75,6 +78,8 @@ class Ledger:
         self.deferred: set[str] = set()
         # Another process may have written since the store was last read.
         self.is_stale = True
+        # While git gives no answer.
+        self.blind: BlindLook | None = None
         # Every step after `_recent_since`, so that a turn need not ask the store.
         self._recent: list[Entry] = []
         self._recent_since = 0
@@ -139,6 +144,27 @@ class Ledger:
             if self.mark and (deleted := self._hidden.take_deleted()):
                 self._write(look, self.mark.head, deleted, {}, [])
 
+    async def advance_blindly(self, tree: Repository, look: Look, named: list[str]) -> None:
+        """Records what can be found without git. The next look with git takes up whatever this one misses."""
+        if self._lock.locked():
+            return  # Whoever holds it is waiting for git.
+        async with self._lock:
+            if self.is_stale:
+                self.reread(look.storage.flush())
+            self.blind = self.blind or BlindLook(tree)
+            candidates = await self.blind.changes(self.files, self.checked_at, named)
+            huge = huge_folders({path: file for path, file in candidates.items() if file})
+            survey = self._survey(Keeper(look.storage, look.policy, tree, huge), {})
+            async for path, now in paced(candidates.items(), 50):
+                await survey.examine(path, self.files.get(path), now, False)
+            if survey.updates or survey.findings or not self.mark:
+                self._write(look, self.mark.head if self.mark else UNKNOWN_HEAD, survey.findings, survey.updates, [])
+            self._followed, self.checked_at = None, self.checked_at or look.as_of
+
+    def _survey(self, keeper: Keeper, between_heads: Diff) -> Survey:
+        since = self.checked_at - CLOCK_SLACK_NS if self.mark else None
+        return Survey(self.root, keeper, self._pacing, between_heads, since)
+
     def _unkept(self, tree: Tree, look: Look) -> set[str]:
         """Standing files that were erased, or that the settings have only now allowed, as far as there is room."""
         store = look.storage.store
@@ -180,6 +206,9 @@ class Ledger:
         mark = self.mark
         if mark and self._followed is None and look.as_of < mark.looked_at <= time.time_ns():
             return  # Another process has had a later look than ours.
+        if self.blind and look.moment is Moment.QUIET and tree.refreshed_at < self.blind.looked_at:
+            return  # Git's answer is older than the record.
+        was_blind, self.blind = self.blind is not None or (mark is not None and mark.head == UNKNOWN_HEAD), None
         # Copied before the first wait, since the tree may refresh meanwhile.
         position, head = tree.dirty.position, _head_of(tree)
         must_read = unkept | self.deferred
@@ -187,16 +216,15 @@ class Ledger:
         uncopied = self._weigh_folders(tree, candidates)
         candidates |= uncopied
         must_read.update(uncopied)
-        between_heads = await diff_or_nothing(tree, mark.head, head) if mark and mark.head != head else {}
+        old_head = _last_head(mark, head)
+        between_heads = await diff_or_nothing(tree, old_head, head)
 
-        keeper = Keeper(look.storage, look.policy, tree, self._huge_folders)
-        since = self.checked_at - CLOCK_SLACK_NS if mark else None
-        survey = Survey(self.root, keeper, self._pacing, between_heads, since)
+        survey = self._survey(Keeper(look.storage, look.policy, tree, self._huge_folders), between_heads)
         # As when .git has been deleted, or made anew.
-        has_lost_history = bool(mark and mark.head and mark.head != head and not between_heads)
+        has_lost_history = bool(old_head and old_head != head and not between_heads)
         config = tree.config if isinstance(tree, Repository) else None
         has_new_rules = self._config not in (None, config) or any(path.endswith(".gitignore") for path in candidates)
-        survey.may_uncover, self._config = has_lost_history or has_new_rules, config
+        survey.may_uncover, self._config = has_lost_history or has_new_rules or was_blind, config
         waiting = set()
         async for path, now in paced(candidates.items(), 50):
             may_wait = look.moment is Moment.QUIET and path not in between_heads
@@ -237,7 +265,7 @@ class Ledger:
         old, entries = self.mark, []
         for verdict, changes in self._judge(look, findings, updates).items():
             kind: Kind = "change" if old or verdict.calls else "found"
-            step = Step(self.root, 0, kind, verdict.author, list(verdict.calls), old.head if old else head, head)
+            step = Step(self.root, 0, kind, verdict.author, list(verdict.calls), _last_head(old, head), head)
             entries.append(self.remember(Entry(step, changes)))
         if staged:
             entries.append(Entry(Step(self.root, self._next_time(), "staged", "outside", [], head, head), staged))
@@ -276,26 +304,22 @@ class Ledger:
     ) -> dict[Verdict, list[FileChange]]:
         """Gives each change its author, in `updates` too."""
         by_verdict: dict[Verdict, list[FileChange]] = {}
-        # A file that is moved stays the work of whoever wrote it.
-        gone = {found.before.content: found.before for found in findings if not found.after.exists}
-        # So does one that is set aside, and put back later.
-        earlier = {(was.path, was.before.content): was.before for entry in self._recent for was in entry.changes}
-        for path, before, after, changed_ns in findings:
-            absolute = f"{self.root}/{path}"
-            verdict = look.attribution.judge(self.root, absolute, after, changed_ns, self.mark is None)
-            source = gone.get(after.content) if after.size else None
-            if verdict.sessions and after.size:
-                source = earlier.get((absolute, after.content), source)
-            if source and not source.committed:
-                after = with_provenance_of(source, after)
-            else:
-                after = with_provenance(before, after, verdict)
+        changes = [FileChange(f"{self.root}/{found.path}", found.before, found.after) for found in findings]
+        origins = Origins(look.storage, changes, (change for entry in self._recent for change in entry.changes))
+        for (path, before, after, changed_ns), change in zip(findings, changes, strict=True):
+            verdict = look.attribution.judge(self.root, change.path, after, changed_ns, self.mark is None)
+            after = origins.of(change, verdict)
             if path in updates and not updates[path].committed:
                 after = updates[path] = replace(after, staged=updates[path].staged)
             if not verdict.is_recorded:
                 key = Verdict(verdict.author, verdict.calls)
-                by_verdict.setdefault(key, []).append(FileChange(absolute, before, after))
+                by_verdict.setdefault(key, []).append(FileChange(change.path, before, after))
         return by_verdict
+
+
+def _last_head(mark: Mark | None, head: str | None) -> str | None:
+    """Where it is not known, HEAD is taken not to have moved."""
+    return mark.head if mark and mark.head != UNKNOWN_HEAD else head
 
 
 def _head_of(tree: Tree) -> str | None:

@@ -114,6 +114,14 @@ class Recorder:
         if look.moment is Moment.BEFORE_TOOL and self.storage.is_behind:
             self.storage.commit()
 
+    async def record_blindly(self, trees: Iterable[Repository], look: Look, named: list[str]) -> None:
+        """For trees that git gives no answer for. `named` are the paths that tools visibly change."""
+        for tree in trees:
+            ledger = self._holders[tree] = self.ledger(tree.root)
+            inside = [path[len(tree.root) + 1 :] for path in named if path.startswith(tree.root + "/")]
+            await ledger.advance_blindly(tree, look, inside)
+        self.storage.commit()
+
     def _was_overtaken(self, ledger: Ledger) -> bool:
         self.storage.flush()
         return ledger.is_stale

@@ -15,9 +15,9 @@ from ..trees.git.crowds import is_crowded
 from ..trees.git.index import GITLINK
 from ..trees.git.porcelain import ABSENT, Diff, Difference
 from ..watching.folders import lineage, parent_of
-from .attribution import with_provenance_of
 from .keeper import Keeper
 from .pacing import Pacing
+from .provenance import with_provenance_of
 
 CLEAN = Version(committed=True)
 _GONE = OnDisk(Version())

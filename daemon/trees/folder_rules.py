@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...state.base.errors import LookoutError
@@ -16,7 +17,8 @@ _NEVER_WORK = ["node_modules/", "__pycache__/", ".venv/", "venv/", ".cache/", ".
 
 
 class FolderRules:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, outer_rules: Sequence[str] = ()) -> None:
+        self._outer_rules = [*_NEVER_WORK, *outer_rules]
         self._root = root
         self._by_folder: dict[str, GitIgnoreSpec | None] = {}
 
@@ -47,6 +49,6 @@ class FolderRules:
             self._by_folder[folder] = None
             with contextlib.suppress(LookoutError, ValueError):
                 text = os.fsdecode(read_user_file(os.path.join(self._root, folder, ".gitignore")) or b"")
-                lines = ([] if folder else _NEVER_WORK) + text.removeprefix("\ufeff").splitlines()
+                lines = ([] if folder else self._outer_rules) + text.removeprefix("\ufeff").splitlines()
                 self._by_folder[folder] = GitIgnoreSpec.from_lines(lines)
         return self._by_folder[folder]

@@ -118,7 +118,7 @@ class PlainFolder(Tree):
             file, old = None, self.dirty.files.get(path)
             if path in followed:
                 unchanged = old.fingerprint if old and path not in scope.files else None
-                seen = reader.look(f"{self.root}/{path}", unchanged, self._refreshed_at)
+                seen = reader.look(f"{self.root}/{path}", unchanged, self.refreshed_at)
                 if seen.fingerprint.content != ABSENT:
                     row = "".join(path.partition("/")[:2])
                     file = DirtyFile(

@@ -72,7 +72,7 @@ class Tree:
         self.schedule = Schedule(self._follow_events, self._after_refresh)
         self._on_quiet = on_quiet
         self._identity = _identity(root)
-        self._refreshed_at = 0
+        self.refreshed_at = 0
         self._has_news = False
 
     async def _refresh(self, events: Events) -> bool:
@@ -87,6 +87,10 @@ class Tree:
         raise NotImplementedError
 
     async def is_tracked(self, path: str) -> bool:
+        return False
+
+    @property
+    def has_crowds(self) -> bool:
         return False
 
     @property
@@ -171,7 +175,7 @@ class Tree:
         started, version = time.time_ns(), self.version
         try:
             was_full = await self._refresh(events)
-            self._refreshed_at = started - CLOCK_SLACK_NS
+            self.refreshed_at = started - CLOCK_SLACK_NS
         except Exception as error:
             was_full = True
             self._fail(error)

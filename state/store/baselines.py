@@ -8,6 +8,9 @@ from .database import Store
 from .records import Version
 from .steps import decode_version, encode_version
 
+# Git has never answered for the tree.
+UNKNOWN_HEAD = ""
+
 
 class Mark(NamedTuple):
     """How far a tree's record has come."""

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from .records import Version
+
 MEMORY_VERSION = 2
 
 
@@ -30,6 +32,8 @@ class TreeMemory(Record, frozen=True):
     at_tools: Position | None = None
     # The contents that stood only in the index at that moment.
     staged: dict[str, str] = {}
+    # Its tools have run there since git last answered.
+    was_blind: bool = False
     has_own_work: bool = False
     knows_of_others_work: bool = False
 
@@ -52,6 +56,15 @@ class Polled(Record, frozen=True):
     content: str
     signature: str
     at: int
+
+
+class Probe(Record, frozen=True):
+    """A file or folder inside a huge untracked folder, as it was before a tool that names it, perhaps by a glob."""
+
+    root: str
+    crowd: str
+    named: str
+    version: Version
 
 
 class Named(Record, frozen=True):
@@ -113,6 +126,7 @@ class Memory(msgspec.Struct, omit_defaults=True):
     # The contents that the model knew and this turn's writes have replaced.
     wrote_over: dict[str, str] = {}
     polled: dict[str, Polled] = {}
+    probes: dict[str, Probe] = {}
     # The ignored files that its tools made, with the signatures that they left.
     made_ignored: dict[str, str] = {}
 

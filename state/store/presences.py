@@ -27,6 +27,8 @@ class Claim(msgspec.Struct, frozen=True, omit_defaults=True):
     folders: tuple[str, ...] = ()
     written: tuple[str, ...] = ()
     harmless: bool = False
+    # It ended before the last sync, at which git gave no answer.
+    is_overdue: bool = False
     # A restore, undo or redo has written its own step already.
     is_recorded: bool = False
 

@@ -77,7 +77,8 @@ def _listed(timeline: Timeline, step: Step, changes: list[FileChange]) -> Listed
         for change in changes
     ]
     seconds = step.time / 1e9
-    return ListedStep(step.id, seconds, step.root, step.kind, step.author, step.calls, step.old_head, step.head, files)
+    heads = step.old_head or None, step.head or None
+    return ListedStep(step.id, seconds, step.root, step.kind, step.author, step.calls, *heads, files)
 
 
 def list_steps(timeline: Timeline, names: list[str], limit: int) -> tuple[list[ListedStep], bool]:

@@ -7,6 +7,7 @@ from ..base.errors import LookoutError
 from ..base.paths import is_within, typed_command
 from ..store.baselines import read_files
 from ..store.ranges import WITHIN, within
+from ..store.records import Kind
 from ..store.steps import ON_DISK, changes_of, decode_version, history_of
 from .access import Timeline
 from .plan import Plan, find_obstacles, plan_file
@@ -19,7 +20,8 @@ _CHANGES = "FROM changes JOIN steps ON id = step"
 def plan_restore(timeline: Timeline, names: list[str], before: int | None = None) -> Plan:
     paths = timeline.locate(names)
     if before is None and not paths:
-        losses = _of_same_call(timeline, _latest_loss(timeline))
+        latest = _latest_loss(timeline)
+        losses = _of_same_call(timeline, latest, "loss") or [latest]
         plan = Plan("restore", f"what was lost in step {' and '.join(map(str, losses))}")
         wanted = _earliest_versions(timeline, losses, "/")
     elif before is None:
@@ -42,16 +44,16 @@ def plan_restore(timeline: Timeline, names: list[str], before: int | None = None
     return find_obstacles(timeline, plan)
 
 
-def _of_same_call(timeline: Timeline, number: int) -> list[int]:
-    """A step and the others of its kind that one tool call made, oldest first.
+def _of_same_call(timeline: Timeline, number: int, kind: Kind) -> list[int]:
+    """The steps of one kind that this step's tool call made, oldest first.
 
     Quiet moments divide a command's changes. Its losses are one for each tree, and then its index and its stashes.
     """
     query = """
         SELECT other.step FROM calls JOIN calls AS other USING (prompt, id) JOIN steps ON steps.id = other.step
-        WHERE calls.step = ?1 AND kind = (SELECT kind FROM steps WHERE id = ?1)
+        WHERE calls.step = ?1 AND kind = ?2
     """
-    return sorted({number, *(step for (step,) in timeline.store.sql.execute(query, (number,)))})
+    return sorted({step for (step,) in timeline.store.sql.execute(query, (number, kind))})
 
 
 def _earliest_versions(timeline: Timeline, steps: list[int], path: str) -> list[Wanted]:
@@ -127,4 +129,10 @@ def _of_last_change(timeline: Timeline, path: str) -> list[Wanted]:
     store = timeline.store
     latest = store.number(f"SELECT max(step) {_CHANGES} WHERE {WITHIN} AND kind != 'staged'", *within(path))
     latest = latest or store.number(f"SELECT max(step) FROM changes WHERE {WITHIN}", *within(path))
-    return _earliest_versions(timeline, _of_same_call(timeline, latest), path)
+    if not latest:
+        return []
+    kind = timeline.step(latest).kind
+    steps = _of_same_call(timeline, latest, kind) or [latest]
+    # A loss leaves out the call's own work, and what was committed.
+    steps += _of_same_call(timeline, latest, "change") if kind == "loss" else []
+    return _earliest_versions(timeline, steps, path)

@@ -8,7 +8,7 @@ from functools import partial
 from ..base.errors import LookoutError
 from ..base.paths import is_within, typed_command
 from ..base.text import capped_list, counted, safe_line
-from ..store.baselines import read_mark
+from ..store.baselines import UNKNOWN_HEAD, read_mark
 from ..store.records import FileChange, Version
 from ..store.steps import changes_of, select_steps
 from .access import Timeline, is_named
@@ -105,7 +105,7 @@ def _head_remarks(timeline: Timeline, work: list[PromptStep], histories: dict[st
     steps = [step for step, changes in work if not changes[0].before.ignored]
     for root, first in {step.root: step for step in reversed(steps)}.items():
         mark = read_mark(timeline.store, root)
-        if not mark or not mark.head or mark.head == first.old_head:
+        if not mark or not mark.head or first.old_head in (mark.head, UNKNOWN_HEAD):
             continue
         commits = histories.setdefault(root, History(root)).commits(first.old_head, mark.head, time.time_ns())
         place = "" if is_within(timeline.cwd, root) else f" in {timeline.shown(root)}"

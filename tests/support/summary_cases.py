@@ -105,6 +105,11 @@ CASES = {
         touch -d 2001-01-01 .git/index
         touch .git/index
     """,
+    "a filter's script appears": """
+        git config filter.x.clean 'sh ../late || cat' && echo 'f filter=x' >.gitattributes
+        touch -d 2020-01-01 f
+        echo 'tr a-z A-Z' >../late
+    """,
     "a filter's script is edited": """
         echo cat >../script && git config filter.x.clean 'sh ../script' && echo 'f filter=x' >.gitattributes
         touch -d 2020-01-01 f

@@ -66,11 +66,21 @@ def _words(command: str) -> list[str]:
         return command.split()
 
 
+def _user_folder(git: Git) -> str:
+    environment = git.environment
+    return os.path.join(environment.get("XDG_CONFIG_HOME") or environment.get("HOME", "") + "/.config", "git")
+
+
+def default_ignore_file(git: Git) -> str:
+    return f"{_user_folder(git)}/ignore"
+
+
 class Config:
     def __init__(self, git: Git, root: str, dirs: GitDirs, settings: list[_Setting], read_at: int) -> None:
         self.dirs = dirs
         self._root = root
         self._environment = environment = git.environment
+        self._user_folder = _user_folder(git)
         self._values = values = {setting.key: setting.value for setting in settings}
 
         self._tracking = [setting for setting in settings if setting.key.endswith((".remote", ".merge"))]
@@ -99,7 +109,12 @@ class Config:
         self.filter_words = {word for command in filters for word in re.findall(r"[\w.+-]+", command)}
 
         system = _system_folders(git)
-        attribute_files, rule_files = self._attribute_files(system), self._rule_files()
+        self.ignore_files = [
+            self._path(values.get("core.excludesfile", default_ignore_file(git))),
+            f"{dirs.common}/info/exclude",
+        ]
+        attribute_files = self._attribute_files(system)
+        rule_files = [*self.ignore_files, f"{dirs.own}/info/sparse-checkout"]
         filter_files = self._filter_files(git, filters)
         self.attributes = b"\n".join(map(_content, attribute_files))
         # While this stays equal, so does the status of every file.
@@ -118,10 +133,6 @@ class Config:
         keys = f"branch.{branch}.remote", f"branch.{branch}.merge"
         return [(key.rpartition(".")[2], value) for _, _, key, value in self._tracking if key in keys]
 
-    @property
-    def _user_folder(self) -> str:
-        return os.path.join(self._environment.get("XDG_CONFIG_HOME") or self._path("~/.config"), "git")
-
     def _attribute_files(self, system: list[str]) -> list[str]:
         return [
             self._path(self._values.get("core.attributesfile", f"{self._user_folder}/attributes")),
@@ -129,19 +140,13 @@ class Config:
             *(f"{folder}/gitattributes" for folder in system),
         ]
 
-    def _rule_files(self) -> list[str]:
-        return [
-            self._path(self._values.get("core.excludesfile", f"{self._user_folder}/ignore")),
-            f"{self.dirs.common}/info/exclude",
-            f"{self.dirs.own}/info/sparse-checkout",
-        ]
-
     def _filter_files(self, git: Git, commands: list[str]) -> list[str]:
         """The programs and scripts that the filters' commands name."""
         files = set()
         for word in {word for command in commands for word in _words(command)}:
             file = self._path(re.sub(r"^\$(HOME\b|\{HOME\})", "~", word))
-            files.add(file if os.path.isfile(file) or word.startswith(("/", "./", "~/")) else git.find(word))
+            # A script may be made later.
+            files.add(file if os.path.isfile(file) or "/" in word else git.find(word) or ("." in word and file))
         return sorted(file for file in files if file and not file.startswith("/dev/"))
 
     def _config_files(self, settings: list[_Setting], system: list[str]) -> set[str]:

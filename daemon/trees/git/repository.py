@@ -76,6 +76,14 @@ class Repository(Tree):
         return os.fsencode(path) in listed.split(b"\0")
 
     @property
+    def can_be_walked(self) -> bool:
+        return not (self._too_wide or self.retired)
+
+    @property
+    def has_crowds(self) -> bool:
+        return bool(self._answers.rows.crowds)
+
+    @property
     def inner_trees(self) -> list[Tree]:
         return [*self._submodules.trees.values(), *self._nested.trees.values()]
 
@@ -112,7 +120,7 @@ class Repository(Tree):
         if self._config_may_have_changed(events):
             events = await self._reload_config(events)
         assert self.config
-        looks = Looks(self.root, self.hash_name, self.dirty.fingerprint_of, self._refreshed_at, events.files)
+        looks = Looks(self.root, self.hash_name, self.dirty.fingerprint_of, self.refreshed_at, events.files)
         scope = await self._follow(self.config, events, looks) or await self._survey(self.config, events)
         await self._conclude(self.config, events, scope, looks)
         if self.watching.should_start:

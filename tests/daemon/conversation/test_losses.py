@@ -2,25 +2,16 @@
 
 import re
 import socket
-from functools import partial
 
 import pytest
 
-from pi_lookout.state.store.contents import is_kept, read_content
+from pi_lookout.state.store.contents import read_content
 from pi_lookout.state.store.database import Store
-from pi_lookout.state.store.records import content_id
 from pi_lookout.state.store.steps import changes_of
 from support.agent import Agent
-from support.daemon import wrap_git
+from support.losses import EDIT, MINE, alarms, put_back
 from support.sandbox import wait_until
-from support.sessions import kill_daemon, starting
-
-MINE = "timeout = compute(seconds, 'careful')\n"
-EDIT = f'printf "{MINE}" >>a.py'
-
-
-def alarms(notes):
-    return starting(notes, "Uncommitted work")
+from support.sessions import kill_daemon
 
 
 def rescued(note):
@@ -178,10 +169,6 @@ def test_what_was_not_kept_is_said_to_be_so(in_sandbox, repo, agent):
     assert rescued(note).keys() == {"a.py"} and note.endswith("cannot be restored: big.bin, key.pem")
 
 
-def put_back(sandbox, note):
-    sandbox.lookout(*re.search(r"restore --before \d+", note)[0].split())
-
-
 def test_a_change_of_signs_case_or_layout_is_work_unless_a_formatter_takes_it_back(repo, agent):
     for change in ("s/return 3/return -3/", "s/^def function_3/# &/", "s/return 3/RETURN 3/", "s/return 3/    &/"):
         repo.sh(f"sed -i '{change}' a.py")
@@ -199,9 +186,10 @@ def test_work_stays_others_when_it_is_set_aside_and_put_back(repo, agent):
     assert "a.py" in alarms(agent.bash("git checkout ."))[0]
 
 
-def test_a_worktree_that_is_removed(sandbox, repo, agent):
+@pytest.mark.parametrize("name", ["../wt", "wt"])
+def test_a_worktree_that_is_removed(sandbox, repo, agent, name):
     repo.sh(f"git worktree add -q ../wt; cd ../wt; {EDIT}")
-    put_back(sandbox, *alarms(agent.bash("git worktree remove --force ../wt")))
+    put_back(sandbox, *alarms(agent.bash(f"git worktree remove --force {name}")))
     assert (repo / "../wt/a.py").read_text().endswith(MINE)
 
 
@@ -261,32 +249,42 @@ def test_the_end_of_a_command_outlives_a_kill(sandbox, repo):
     assert repo.git("status", "-s") == "M a.py"
 
 
-@pytest.mark.parametrize("trouble", ["broken", "never read", "hung"])
-def test_while_git_gives_no_answer(in_sandbox, repo, trouble):
-    wrap_git(in_sandbox, 'while [ -e "$2.hang" ]; do sleep 0.02; done')
-    in_sandbox.start_daemon("from pi_lookout.daemon.conversation import turn; turn._PATIENCE = 0")
-    agent, hang = Agent(in_sandbox, repo), repo.path.with_suffix(".hang")
-    if trouble != "never read":
-        agent.prompt()
-        agent.connection.watched()
-    if trouble == "hung":
-        hang.touch()
-        agent.connection.sync = partial(agent.connection.sync, wait=0.1)
-    repo.write(".git/config", "[garbage" if trouble != "hung" else (repo / ".git/config").read_text() + "\n")
-    repo.sh(f'{EDIT}; printf "{MINE}# new\\n" >src/new.py; echo KEY=1 >.env; mkdir out; echo built >out/x')
-    assert alarms(agent.bash("echo more >>a.py; mv src/new.py src/moved.py; cat .env; rm -r out")) == []
-    assert not is_kept(Store(1 << 30), content_id(b"KEY=1\n"))
-
-    (note,) = alarms(agent.bash("python -c \"import os; os.remove('src/moved.py')\"; echo >a.py"))
-    assert "git gave no answer" in note and "git gave no answer" in agent.alerts[-1]
-    hang.unlink(missing_ok=True)
-    put_back(in_sandbox, note)
-    assert MINE in (repo / "a.py").read_text() and MINE in (repo / "src/moved.py").read_text()
+def test_work_stays_others_in_its_last_copy(repo, agent):
+    for *harmless, last in [
+        ("cp a.py a.py.bak", "git checkout a.py", "rm a.py.bak"),
+        ("cp new.py src/", "rm new.py", "git clean -fd"),
+        ("mv new.py ../aside.py", "mv ../aside.py src/back.py", "rm src/back.py"),
+        ("mv new.py b.py && echo more >>b.py", "git checkout b.py"),
+    ]:
+        repo.sh(f'git reset -q --hard; git clean -qfd; {EDIT}; printf "{MINE}# new\\n" >new.py')
+        assert [note for command in harmless for note in alarms(agent.bash(command))] == [], harmless
+        assert alarms(agent.bash(last)), last
 
 
-def test_a_part_of_a_huge_folder(repo, agent):
-    repo.sh("mkdir -p data/old data/new; cd data; seq 5600 | xargs touch; echo 1 >old/a; echo 2 >new/b.csv")
-    assert alarms(agent.bash("mv data/new data/newer; touch data/more")) == []
-    for name in ("data/old", "data/newer/*.csv"):
-        (note,) = alarms(agent.bash(f"rm -r {name}"))
-        assert name in note and note.endswith("cannot be restored.")
+def test_many_files_that_are_moved_and_edited(repo, agent):
+    for number in range(25):
+        repo.write(f"pkg/m{number}/__init__.py", f"import old\nvalue_{number} = compute_{number}(alpha_{number})\n")
+    assert alarms(agent.bash("mv pkg lib && sed -i s/old/new/ lib/*/__init__.py")) == []
+
+
+def test_its_own_work_is_its_own_after_undo_and_redo(sandbox, repo, agent):
+    agent.write("own.py", MINE)
+    for word in ("undo", "redo"):
+        sandbox.lookout(word, cwd=repo)
+    assert alarms(agent.bash("git clean -fd")) == []
+
+
+def test_a_part_of_a_huge_folder(sandbox, repo, agent):
+    repo.sh("mkdir -p data/old data/new data/out; cd data; seq 5600 | xargs touch")
+    repo.sh("cd data; for name in old/a new/b.csv out/x a b c d; do echo my words in $name >$name; done")
+    agent.write("data/own")
+    for command in ("mv data/new data/newer; touch data/t", "rm -r data/own data/t data/out", "cp data/a .; rm data/a"):
+        assert alarms(agent.bash(command)) == [], command
+    agent.one_shot = True
+    for command, names in [
+        ("mv b.py moved.py; git clean -fd data/old", "data/old"),
+        ("rm data/newer/*.csv", "data/newer/*.csv"),
+        ("cd data; echo >b; rm c d", "data/b, data/c, data/d"),
+    ]:
+        (note,) = alarms(agent.bash(command))
+        assert note.endswith(f"{names}\nIt was not kept, and cannot be restored.")

@@ -9,21 +9,13 @@ import threading
 
 import pytest
 
-from pi_lookout.state.store.contents import is_kept
 from pi_lookout.state.store.database import Store, size_on_disk, store_file
 from pi_lookout.state.store.records import content_id
 from support.agent import Agent
 from support.daemon import Connection
+from support.losses import kept
 from support.sandbox import wait_until
 from support.sessions import kill_daemon, starting
-
-
-def kept(text):
-    store = Store(1 << 30)
-    try:
-        return is_kept(store, content_id(text.encode()))
-    finally:
-        store.close()
 
 
 def test_edits_are_kept_with_no_agent_and_a_clean_repository_stores_nothing(in_sandbox, repo):

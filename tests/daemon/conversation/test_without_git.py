@@ -1,0 +1,104 @@
+"""While git gives no answer, work is still kept, a loss is told, and undo takes back only the agent's changes."""
+
+from functools import partial
+
+import pytest
+
+from support.agent import Agent
+from support.daemon import wrap_git
+from support.losses import EDIT, MINE, alarms, kept, put_back
+from support.sandbox import wait_until
+
+BREAK = "cp .git/config .git/good; echo '[garbage' >>.git/config"
+MEND = "cp .git/good .git/config"
+TROUBLES = ["broken", "no index", "hung", "never read", "no daemon"]
+
+
+class Outage:
+    def __init__(self, sandbox, repo, trouble):
+        wrap_git(sandbox, 'while [ -e "$2.hang" ]; do sleep 0.02; done')
+        sandbox.start_daemon("from pi_lookout.daemon.conversation import turn; turn._PATIENCE = 0")
+        self.agent = Agent(sandbox, repo, one_shot=trouble == "no daemon")
+        self._repo, self._trouble = repo, trouble
+
+    def begin(self):
+        if self._trouble != "never read":
+            self.agent.prompt()
+        if self.agent.connection:
+            self.agent.connection.watched()
+        if self._trouble == "hung":
+            self.agent.connection.sync = partial(self.agent.connection.sync, wait=0.1)
+            self._repo.sh('touch "$PWD.hang"; echo >>.git/config')
+        else:
+            self._repo.sh("cp .git/index .git/good; echo x >.git/index" if self._trouble == "no index" else BREAK)
+        return self.agent
+
+    def end(self):
+        """Returns the notes up to git's first answer."""
+        mends = {"hung": 'rm "$PWD.hang"', "no index": "cp .git/good .git/index"}
+        self._repo.sh(mends.get(self._trouble, MEND))
+        notes = []
+        wait_until(lambda: notes.extend(self.agent.prompt()) or "git gives" not in self.agent.reply.get("footer", ""))
+        return notes
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_a_loss_is_told_at_once_and_once(in_sandbox, repo, trouble):
+    outage = Outage(in_sandbox, repo, trouble)
+    repo.sh("echo a first draft >src/new.py; echo KEY=1 >.env; echo token.json >.git/info/exclude")
+    agent = outage.begin()
+    repo.sh(f'{EDIT}; printf "{MINE}# new\\n" >src/new.py; mkdir out; echo built >out/x; echo TOKEN >token.json')
+    harmless = "echo more >>a.py; mv src/new.py src/moved.py; cat .env; rm -r out; echo scratch words >own"
+    assert alarms(agent.bash(harmless)) == []
+    assert not (kept("KEY=1\n") or kept("TOKEN\n") or kept("built\n"))
+
+    (note,) = alarms(agent.bash("python -c \"import os; os.remove('src/moved.py')\"; echo >a.py; rm own .env"))
+    assert "while git gave no answer: .env, a.py, src/moved.py\n" in note and "no answer" in agent.alerts[-1]
+    assert [note for note in outage.end() if not note.startswith("Git: ")] == []
+    put_back(in_sandbox, note)
+    assert all(MINE in (repo / name).read_text() for name in ("a.py", "src/moved.py")) and (repo / ".env").exists()
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_undo_leaves_the_users_changes(in_sandbox, repo, trouble):
+    outage = Outage(in_sandbox, repo, trouble)
+    agent = outage.begin()
+    repo.sh(f"{EDIT}; echo my essay >essay.md")
+    agent.prompt()
+    agent.edit("a.py", "return 1", "return one")
+    agent.read("essay.md")
+    agent.write("essay.md")
+    agent.bash("ls")
+    repo.sh("rm b.py")
+    assert alarms(outage.end()) == []
+    assert "commit" not in in_sandbox.lookout("undo", cwd=repo).stdout
+    assert repo.git("diff", "--numstat").split() == ["1", "0", "a.py", "0", "31", "b.py"]
+    assert (repo / "essay.md").read_text() == "my essay\n"
+    assert alarms(agent.bash("git checkout a.py"))
+
+
+def test_without_an_index_undo_deletes_no_file_that_may_be_tracked(in_sandbox, repo):
+    outage = Outage(in_sandbox, repo, "no index")
+    outage.begin().bash("python -c \"open('b.py', 'a').write('more')\"")
+    outage.end()
+    in_sandbox.lookout("undo", cwd=repo, check=False)
+    assert (repo / "b.py").exists()
+
+
+def test_what_git_itself_does_meanwhile(in_sandbox, repo):
+    repo.sh("git checkout -qb other; echo other words >src/c.py; git commit -qam Other; git checkout -q main")
+    repo.sh(f"{EDIT}; git stash -q; echo more work >>b.py")
+    outage = Outage(in_sandbox, repo, "hung")
+    agent = outage.begin()
+    for command in ("git checkout -q other", "git checkout -q main", "git stash", "git stash drop 1"):
+        assert alarms(agent.bash(command)) == [], command
+    (note,) = alarms(outage.end())
+    assert "from a stash" in note
+    put_back(in_sandbox, note)
+    assert (repo / "a.py").read_text().endswith(MINE)
+
+
+def test_no_link_is_followed_out_of_the_tree(in_sandbox, repo, agent):
+    repo.sh(f"mkdir ../private; echo words >../private/notes; ln -s ../private conf; {BREAK}")
+    agent.bash("rm conf/missing conf")
+    assert not kept("words\n")
