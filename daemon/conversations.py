@@ -19,6 +19,7 @@ from .conversation.scene import Visitor
 from .conversation.turn import Stage, take_turn
 from .record.ledger import Moment
 from .record.recorder import Recorder
+from .trees.git.repository import Repository
 from .trees.tree import Tree
 from .workspace import Workspace
 
@@ -65,11 +66,12 @@ class Conversations:
         self._can_diff, loop = True, asyncio.get_running_loop()
         loop.call_later(_IMPORT_DELAY, lambda: loop.run_in_executor(None, import_module, "pygit2"))
 
-    async def record(self, trees: list[Tree], as_of: int) -> None:
+    async def record(self, trees: list[Tree], late: list[Repository], as_of: int) -> None:
         async def work() -> None:
             self.recorder.refresh()
-            await self.recorder.record(trees, self.recorder.look(Moment.SYNC, as_of))
-            self.recorder.storage.commit()
+            look = self.recorder.look(Moment.SYNC, as_of)
+            await self.recorder.record(trees, look)
+            await self.recorder.record_blindly(late, look, [])
 
         await self._despite_store(work)
 

@@ -108,7 +108,9 @@ class Lookout:
         as_of = time.time_ns()
         trees = await workspace.sync(request.wait)
         if request.record:
-            await self.conversations.record(trees, as_of)
+            await self.conversations.record(
+                trees, [tree for tree in workspace.unanswered(trees) if tree.can_be_walked], as_of
+            )
         if request.inquiry:
             return self.conversations.answer(request.inquiry, workspace)
         return self._state_reply(request, workspace, request is client.opening)

@@ -19,6 +19,14 @@ def stamp(path: str) -> Stamp:
     return info.st_ctime_ns, info.st_size, info.st_ino
 
 
+def changed_ns(path: str) -> int:
+    """When the entry itself was last written or moved into place. 0 if there is none."""
+    try:
+        return os.lstat(path).st_ctime_ns
+    except OSError:
+        return 0
+
+
 def _or_missing_folder(path: str) -> str:
     """While a folder is missing, one check covers every file that might be in it."""
     while (folder := os.path.dirname(path)) != path and not os.path.lexists(folder):

@@ -14,6 +14,7 @@ from .report import Report, Sources
 from .stamps import StampCache
 from .state_file import StateFile
 from .tasks import start
+from .trees.git.repository import Repository
 from .trees.plain_folder import PlainFolder
 from .trees.pool import Pool
 from .trees.tree import Tree
@@ -135,6 +136,11 @@ class Workspace:
             return await self._assemble(trees, self._late)
         finally:
             self._syncs_waiting -= 1
+
+    def unanswered(self, confirmed: Container[Tree]) -> list[Repository]:
+        """With the submodules and nested repositories that wait behind them."""
+        late = with_inner_trees(self.trees, leaving_out=confirmed)
+        return [tree for tree in late if isinstance(tree, Repository) and (tree in self.trees or not tree.error)]
 
     async def _hear_of_new_trees(self, watcher: Watcher) -> None:
         """Another workspace may be watching them already, and the barrier so far was for our old ones alone."""

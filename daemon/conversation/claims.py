@@ -78,7 +78,7 @@ def presence_so_far(context: Context) -> Presence:
         claims[claim.call.id] = replace(claim, ended=tool.ended, signature=signature)
     # A maintainer or a role works for an agent that others already know of.
     is_helper = turn.maintainer or turn.on_behalf_of not in ("", turn.session)
-    roots = () if is_helper else tuple(context.scene.trees)
+    roots = () if is_helper else context.scene.roots
     minute = context.now // MINUTE_NS
     has_begun = announced is not None and announced.has_begun
     return Presence(
@@ -89,10 +89,12 @@ def presence_so_far(context: Context) -> Presence:
 def claims_still_open(context: Context, claims: tuple[Claim, ...]) -> tuple[Claim, ...]:
     """A claim on a tree that git has not answered for stays until it has."""
     running, late = set(map(context.call_id, context.turn.running)), context.scene.late_roots
+    # A look without git misses no file that a tool names.
+    unseen = [root for root in late if not context.recorder.ledger(root).blind]
     still_open = []
     for claim in claims:
         missed = late.intersection(claim.roots + claim.folders)
-        has_late_file = any(is_within(path, root) for path in claim.files for root in late)
+        has_late_file = any(is_within(path, root) for path in claim.files for root in unseen)
         if claim.call.id in running or (claim.ended and has_late_file):
             still_open.append(claim)
         elif claim.ended and missed and not claim.harmless:

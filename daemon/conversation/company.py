@@ -26,7 +26,7 @@ def _is_earlier_self(presence: Presence, turn: Turn) -> bool:
 
 
 def other_agents(context: Context) -> list[Presence]:
-    turn, roots = context.turn, context.scene.trees.keys()
+    turn, roots = context.turn, set(context.scene.roots)
     if turn.maintainer or turn.on_behalf_of:
         return []
     return [
@@ -40,7 +40,7 @@ def other_agents(context: Context) -> list[Presence]:
 
 
 def company_note(context: Context, others: list[Presence]) -> str | None:
-    shared = sorted({root for presence in others for root in presence.roots if root in context.scene.trees})
+    shared = sorted({root for presence in others for root in presence.roots if root in context.scene.roots})
     if not shared:
         return None
     is_here = context.scene.home.layout.repository in shared or context.scene.cwd in shared

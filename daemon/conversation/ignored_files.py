@@ -1,6 +1,7 @@
 """Holds small ignored files, such as `.env`, in memory. One is stored only when a tool call deletes or replaces it."""
 
 import os
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,13 +13,18 @@ from ...state.store.steps import add_step, make_room_for
 from ..record.attribution import Attribution
 from ..record.ledger import Entry
 from ..stamps import CLOCK_SLACK_NS
-from ..trees.dirty_files import LogPosition
+from ..trees.dirty_files import DirtyFile, LogPosition
 from ..trees.ignored_files import LARGEST
 from .context import Context
 from .survival import keeps_all_words
 
 _MOST_BYTES = 1 << 20
 _MOST_MADE = 200
+
+
+class _Found(NamedTuple):
+    root: str
+    file: DirtyFile
 
 
 class IgnoredFiles:
@@ -66,7 +72,7 @@ class IgnoredFiles:
         """While the claims of the tools that have run still stand."""
         if self._are_untouched(context):
             return
-        made, new = context.memory.made_ignored, self._made_by_tools(context, attribution, claims)
+        made, new = context.memory.made_ignored, self._new_files(context)
         # An edit names the text that it replaces.
         destroyers = {claim.call for claim in claims if not claim.harmless and claim.call.tool != "edit"}
         for path, held in list(self._held.items()):
@@ -78,13 +84,13 @@ class IgnoredFiles:
                 continue
             if heirs := [other for other in new if _holds_all_of(other, held)]:
                 # It was moved, and perhaps added to.
-                new = {other: signature for other, signature in new.items() if other not in heirs}
+                new = {other: found for other, found in new.items() if other not in heirs}
                 continue
             root = max((root for root in context.memory.trees if path.startswith(root + "/")), key=len, default="")
             verdict = attribution.judge(root, path, now.version, now.changed_ns)
             if root and destroyers.intersection(verdict.calls):
                 self._record(context, Step(root, 0, "change", verdict.author, list(verdict.calls)), path, held, now)
-        made |= new
+        made |= _made_by_tools(context, attribution, claims, new)
         while len(made) > _MOST_MADE:
             del made[next(iter(made))]
 
@@ -94,21 +100,29 @@ class IgnoredFiles:
         change = FileChange(path, replace(held.version, ignored=True), replace(now.version, ignored=True))
         add_step(context.store, *context.recorder.ledger(step.root).remember(Entry(step, [change])))
 
-    def _made_by_tools(self, context: Context, attribution: Attribution, claims: tuple[Claim, ...]) -> dict[str, str]:
-        """With their signatures. Such a file is nobody else's work, until somebody else changes it."""
+    def _new_files(self, context: Context) -> dict[str, _Found]:
+        """Those that are neither held, nor as a tool call made them."""
         made, new = context.memory.made_ignored, {}
-        began = min(claim.started for claim in claims) * 1e6 - CLOCK_SLACK_NS
         for root, ignored in context.ignored_files.items():
             for name, file in ignored.files.items():
-                path, signature = f"{root}/{name}", file.fingerprint.signature
-                if path in self._held or made.get(path) == signature:
-                    continue
-                version = Version(unread_id(""), signature=signature)
-                verdict = attribution.judge(root, path, version, file.ctime_ns, is_first_look=True)
-                # One that was moved in has kept its time.
-                if verdict.sessions == context.memory.sessions and _written_ns(path) >= began:
-                    new[path] = signature
+                path = f"{root}/{name}"
+                if path not in self._held and made.get(path) != file.fingerprint.signature:
+                    new[path] = _Found(root, file)
         return new
+
+
+def _made_by_tools(
+    context: Context, attribution: Attribution, claims: tuple[Claim, ...], new: dict[str, _Found]
+) -> dict[str, str]:
+    """With their signatures. Such a file is nobody else's work, until somebody else changes it."""
+    made, began = {}, min(claim.started for claim in claims) * 1e6 - CLOCK_SLACK_NS
+    for path, (root, file) in new.items():
+        version = Version(unread_id(""), signature=file.fingerprint.signature)
+        verdict = attribution.judge(root, path, version, file.ctime_ns, is_first_look=True)
+        # One that was moved in has kept its time.
+        if verdict.sessions == context.memory.sessions and _written_ns(path) >= began:
+            made[path] = version.signature
+    return made
 
 
 def _written_ns(path: str) -> int:

@@ -59,8 +59,10 @@ class LossFinder:
         by_command = any(self._news.files[path].before_command for path in on_disk)
         news = self._news
         if news.late_tree:
-            is_safe = self._was_just_handed_to_git(news.late_tree)
-            losses = [] if is_safe else [Loss(news.root, list(on_disk.values()), by_command=by_command, is_blind=True)]
+            committed = self._ledger.blind and self._ledger.blind.committed
+            if committed and self._was_just_handed_to_git(news.late_tree):
+                on_disk = {path: lost for path, lost in on_disk.items() if not committed.has_blob(lost.before.content)}
+            losses = [Loss(news.root, list(on_disk.values()), by_command=by_command, is_blind=True)]
         else:
             losses = [Loss(news.root, list(on_disk.values()), by_command=by_command), *await self._lost_from_git()]
         return [loss for loss in losses if loss.changes]

@@ -107,10 +107,15 @@ class Scene:
         self.late_trees: list[Repository] = []
         self.late_roots: set[str] = set()
         for workspace in self.workspaces:
-            for tree in () if workspace.all_confirmed else workspace.trees:
-                if isinstance(tree, Repository) and tree.root not in self.trees:
+            for tree in () if workspace.all_confirmed else workspace.unanswered(trees):
+                if tree.root not in self.trees:
                     self.late_trees.append(tree)
                     self.late_roots.add(tree.root)
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        """Whether or not git has answered."""
+        return (*self.trees, *sorted(self.late_roots))
 
     def is_on(self, feature: str) -> bool:
         return self.home.configuration.features[feature]  # pyright: ignore[reportArgumentType]

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...state.base.paths import ancestors, is_within
+from ...state.base.paths import is_within
 from ...state.rules.shell.places import names
 from ...state.store.presences import Claim, Presence
 from ...state.store.records import Author, Call, Version
-from ..stamps import CLOCK_SLACK_NS, stamp
+from .. import stamps
 
-_SLACK_MS = CLOCK_SLACK_NS / 1e6
+_SLACK_MS = stamps.CLOCK_SLACK_NS / 1e6
 # As long as another extension may take to format what a tool has written.
 _AFTERMATH_MS = 5000
 
@@ -41,6 +41,12 @@ class Attribution:
         if len(self._suspects) > 1:
             # A maintainer's edit is first of all the work of whoever asked it.
             self._suspects.sort(key=lambda suspect: suspect.claim.call.tool != "talk")
+
+    def without_overdue(self) -> "Attribution":
+        """For a look without git. Such claims stand only for what git will find and those looks have missed."""
+        rest = Attribution(())
+        rest._suspects = [suspect for suspect in self._suspects if not suspect.claim.is_overdue]
+        return rest
 
     def judge(self, root: str, path: str, after: Version, changed_ns: int, is_first_look: bool = False) -> Verdict:
         """`changed_ns` is 0 where that is not known, as for a deletion."""
@@ -83,7 +89,9 @@ def _made(claim: Claim, path: str, after: Version) -> bool:
 
 
 def _covers(claim: Claim, root: str, path: str, changed_ns: int, is_first_look: bool) -> bool:
-    changed = (changed_ns or (_folder_changed_ns(path) if claim.is_overdue else 0)) / 1e6
+    if claim.is_overdue and not changed_ns and not (changed_ns := stamps.changed_ns(path)):
+        return False  # The look without git has found what it deleted.
+    changed = changed_ns / 1e6
     # The tree was not recorded in time after the command, and has changed again since.
     if claim.ended and changed > claim.ended + _SLACK_MS:
         return False
@@ -92,14 +100,6 @@ def _covers(claim: Claim, root: str, path: str, changed_ns: int, is_first_look: 
     # Nor was it recorded before, so only the file's time can tell.
     is_near = any(is_within(path, folder) or is_within(folder, root) for folder in claim.roots + claim.folders)
     return is_near and (changed >= claim.started - _SLACK_MS if changed else not is_first_look)
-
-
-def _folder_changed_ns(path: str) -> int:
-    """A file went no later than this."""
-    for folder in ancestors(path)[1:]:
-        if found := stamp(folder):
-            return found[0]
-    return 0
 
 
 def _judge_commands(commands: list[Suspect], path: str) -> Verdict:

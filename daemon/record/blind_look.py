@@ -1,4 +1,4 @@
-"""Finds a repository's changed files while git gives no answer, from its index and its ignore files."""
+"""Finds a repository's changed files while git gives no answer, from HEAD, the index and the ignore files."""
 
 import asyncio
 import contextlib
@@ -7,16 +7,17 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import chain, islice
 
 from ...state.base.errors import LookoutError
 from ...state.base.files import read_user_file
 from ...state.git.gitfile import named_git_dir
-from ...state.store.records import Version, unread_id
+from ...state.store.records import Version, content_id, unread_id
 from ..git_process import run_git
-from ..stamps import CLOCK_SLACK_NS, Stamps
+from ..stamps import CLOCK_SLACK_NS, Stamps, changed_ns
 from ..tasks import paced
-from ..trees.contents import FileStat, Reader
+from ..trees.contents import Fingerprint, Reader
 from ..trees.dirty_files import DirtyFile, DirtyFiles, Updates
 from ..trees.folder_rules import FolderRules
 from ..trees.git.config import default_ignore_file
@@ -24,13 +25,15 @@ from ..trees.git.index import GITLINK, Index
 from ..trees.git.index_file import IndexFile
 from ..trees.git.porcelain import ABSENT
 from ..trees.git.repository import Repository
+from ..trees.git.tracked import Staged
 from ..trees.ignored_files import ignored_updates
 from ..watching.folders import lineage, parent_of
 from ..watching.watcher import Unwatchable
+from .committed import Committed, read_committed
 
 _MOST_SEARCHED = 20_000
 _PATIENCE = 0.5
-# With no index, a file may have been committed. Undo must not take it for a new one.
+# With neither HEAD nor an index, a file may have been committed. Undo must not take it for a new one.
 _UNKNOWN_BLOB = unread_id("")
 
 
@@ -43,37 +46,49 @@ class BlindLook:
         self._tree = tree
         self._root = tree.root
         self._git_dir = tree.config.dirs.own if tree.config else named_git_dir(tree.root) or f"{tree.root}/.git"
+        self.committed: Committed | None = None
         self._index: Index | None = None
         self._index_file: Stamps | None = None
+        self._ignore_files: list[str] = []
         self._rules = FolderRules(tree.root)
 
-    async def changes(self, recorded: Mapping[str, Version], since: int, named: list[str]) -> Updates:
-        """The recorded files as they are now, and those that a tool has `named` or that have changed `since`."""
-        if not self.looked_at:
-            self._rules = FolderRules(self._root, await self._outer_rules())
-        since, self.looked_at = max(since, self.looked_at) - CLOCK_SLACK_NS, time.time_ns()
-        self._rules.forget()
+    async def begin(self) -> None:
+        """Reads what the next `changes` compares with."""
+        self._rules = FolderRules(self._root, await self._outer_rules())
+        self.committed = read_committed(self._git_dir)
         await self._read_index()
+
+    async def changes(self, recorded: Mapping[str, Version], since: int, named: list[str]) -> Updates:
+        """Of the recorded files, those that a tool has `named`, and those that have changed `since`."""
+        since, self.looked_at = max(since, self.looked_at) - CLOCK_SLACK_NS, time.time_ns()
         paths = {*recorded, *self.ignored.files, *self._tree.ignored.files}
         paths.update([path async for path in paced(self._search(recorded, since, named), 200) if path])
-        ignored = {path async for path in paced(sorted(paths), 50) if path not in recorded and self._is_ignored(path)}
+        updates: Updates = {}
+        ignored = set()
+        async for path in paced(sorted(paths), 50):
+            was = recorded.get(path)
+            if path.endswith("/"):
+                updates |= {} if os.path.lexists(f"{self._root}/{path}") else {path: None}
+            elif self._is_ignored(path, was):
+                ignored.add(path)
+                updates[path] = None
+            else:
+                updates[path] = self._as_dirty(path, was, since)
         self.ignored.apply(
             await ignored_updates(self._root, self.ignored, ignored, ignored.__contains__, self._rules.ignored_folders)
         )
-        reader, updates = Reader(), {}
-        async for path in paced(sorted(paths - ignored), 50):
-            if not path.endswith("/"):
-                updates[path] = self._as_dirty(path, reader.look(f"{self._root}/{path}"), recorded.get(path))
-            elif not os.path.lexists(f"{self._root}/{path}"):
-                updates[path] = None
         return {path: file for path, file in updates.items() if file or path in recorded}
 
     async def _outer_rules(self) -> list[str]:
         """Those that no .gitignore holds."""
-        config = self._tree.config
-        files = config.ignore_files if config else [await self._global_ignore_file(), f"{self._git_dir}/info/exclude"]
+        if self._tree.config:
+            self._ignore_files = self._tree.config.ignore_files
+        elif not self._ignore_files:
+            # That of a linked worktree lies two folders below the common one.
+            common = f"{self._git_dir}/../.." if os.path.exists(f"{self._git_dir}/commondir") else self._git_dir
+            self._ignore_files = [await self._global_ignore_file(), f"{common}/info/exclude"]
         lines = []
-        for file in files:
+        for file in self._ignore_files:
             with contextlib.suppress(LookoutError):
                 lines += os.fsdecode(read_user_file(file) or b"").splitlines()
         return lines
@@ -101,18 +116,20 @@ class BlindLook:
         """The likeliest first. An entry that is passed over comes as an empty path, so that it counts."""
         schedule = self._tree.schedule
         pending = filter(None, (schedule.due, schedule.running and schedule.running.events))
-        heard = [path for events in pending for path in events.files]
-        named = [path for path in named if self._is_open(parent_of(path), recorded)]
-        folders = [path for path in named if self._is_open(path, recorded)]
+        heard = [path for events in pending for path in events.files][:_MOST_SEARCHED]
+        is_open = cache(lambda folder: all(self._may_enter(above, recorded) for above in lineage(folder)))
+        named = [path for path in named if is_open(parent_of(path))]
+        folders = list(filter(is_open, named))
+
+        def is_news(path: str) -> bool:
+            return not 0 < changed_ns(f"{self._root}/{path}") < since and is_open(parent_of(path))
+
         return chain(
             named,
-            (path for path in heard[:_MOST_SEARCHED] if self._is_open(parent_of(path), recorded)),
+            (path if is_news(path) else "" for path in heard),
             islice(self._walk(folders, recorded, 0), _MOST_SEARCHED),
             islice(self._walk([""], recorded, since), _MOST_SEARCHED),
         )
-
-    def _is_open(self, folder: str, recorded: Mapping[str, Version]) -> bool:
-        return all(self._may_enter(above, recorded) for above in lineage(folder))
 
     def _may_enter(self, folder: str, recorded: Mapping[str, Version]) -> bool:
         """Not a link, a crowd, another repository or an ignored folder."""
@@ -128,9 +145,11 @@ class BlindLook:
         folders = deque((top, since) for top in tops)
         while folders:
             folder, since = folders.popleft()
+            if changed_ns(f"{self._root}/{folder}") >= since:
+                yield from self._deleted_in(folder)
             with contextlib.suppress(OSError), os.scandir(f"{self._root}/{folder}") as entries:
                 for entry in entries:
-                    path, is_recent = os.path.join(folder, entry.name), _changed_ns(entry) >= since
+                    path, is_recent = os.path.join(folder, entry.name), changed_ns(entry.path) >= since
                     is_folder = entry.is_dir(follow_symlinks=False)
                     if is_folder and self._may_enter(path, recorded):
                         # The files of a folder that was moved here keep their times.
@@ -138,46 +157,64 @@ class BlindLook:
                     is_wanted = not is_folder and entry.name != ".git" and (is_recent or entry.name.startswith("."))
                     yield path if is_wanted else ""
 
-    def _is_ignored(self, path: str) -> bool:
-        """A hidden file that git does not track may be a secret under a rule that we cannot see."""
-        if self._index and self._index.entry(path):
-            return False
-        return os.path.basename(path).startswith(".") or self._rules.ignores(path)
+    def _deleted_in(self, folder: str) -> Iterator[str]:
+        for name in list(self._index.names_in(folder)) if self._index else ():
+            path = os.path.join(folder, name)
+            if name and self._index and not os.path.lexists(f"{self._root}/{path}"):
+                yield from (path, *self._index.paths_in(path))
 
-    def _as_dirty(self, path: str, seen: FileStat, was: Version | None) -> DirtyFile | None:
-        """The index stands in for HEAD. None if the file is as that has it."""
-        entry, content = self._index and self._index.entry(path), seen.fingerprint.content
+    def _in_head(self, path: str, was: Version | None) -> Staged | None:
+        """Where HEAD cannot be read, the record or the index stands in for it."""
+        if self.committed:
+            return self.committed.file(path)
+        entry = self._index and self._index.entry(path)
         if was:
-            base = was.base
-        elif entry:
-            is_as_listed = (seen.size, *divmod(seen.mtime_ns, 10**9)) == (
-                entry.size,
-                entry.mtime,
-                entry.mtime_nanoseconds,
-            )
-            if entry.mode == GITLINK or entry.skipped or is_as_listed:
-                return None
-            base = entry.blob
-        else:
-            base = ABSENT if self._index or content == ABSENT else _UNKNOWN_BLOB
-        if content == base:
+            return Staged(entry.mode if entry else 0, was.base) if was.base else None
+        if entry:
+            return Staged(entry.mode, entry.blob)
+        return None if self._index or not os.path.lexists(f"{self._root}/{path}") else Staged(0, _UNKNOWN_BLOB)
+
+    def _is_ignored(self, path: str, was: Version | None) -> bool:
+        if (self._index and self._index.entry(path)) or (self.committed and self.committed.file(path)):
+            return False
+        if was and was.base:
+            return False
+        # Until the configuration has been read, a hidden file may be a secret under a rule that we cannot see.
+        may_be_secret = not (was or self._tree.config) and os.path.basename(path).startswith(".")
+        return may_be_secret or self._rules.ignores(path)
+
+    def _is_as_listed(self, path: str, blob: str) -> bool:
+        """Whether the index has this blob for it, and it has not been touched since."""
+        entry = self._index and self._index.entry(path)
+        if not entry or entry.blob != blob:
+            return False
+        try:
+            info = os.lstat(f"{self._root}/{path}")
+        except OSError:
+            return entry.skipped
+        is_same_time = divmod(info.st_mtime_ns, 10**9) == (entry.mtime, entry.mtime_nanoseconds)
+        return is_same_time and info.st_size == entry.size
+
+    def _as_dirty(self, path: str, was: Version | None, since: int) -> DirtyFile | None:
+        """None if the file is as HEAD has it."""
+        mode, blob = self._in_head(path, was) or Staged(0, ABSENT)
+        is_left_out = self._index is not None and self._index.in_sparse_folder(path)
+        if mode == GITLINK or is_left_out or self._is_as_listed(path, blob):
+            return None
+        known = Fingerprint(was.content, was.signature) if was and was.exists and not was.is_unread else None
+        seen = Reader().look(f"{self._root}/{path}", known, since)
+        content = seen.fingerprint.content
+        if content == blob or (seen.data and content_id(seen.data.replace(b"\r\n", b"\n")) == blob):
             return None
         top = self._index.widen(path) if self._index else path.partition("/")[0]
         return DirtyFile(
             seen.fingerprint,
-            base,
+            blob,
             seen.ctime_ns,
             True,
             mode=0 if content == ABSENT else seen.mode,
             size=seen.size,
-            head_mode=entry.mode if entry else 0,
+            head_mode=mode,
             staged_blob=was.staged if was else ABSENT,
-            untracked_row="" if entry else top if top == path else f"{top}/",
+            untracked_row="" if mode else top if top == path else f"{top}/",
         )
-
-
-def _changed_ns(entry: os.DirEntry[str]) -> int:
-    try:
-        return entry.stat(follow_symlinks=False).st_ctime_ns
-    except OSError:
-        return 0

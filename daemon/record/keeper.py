@@ -7,6 +7,7 @@ from ...state.store.contents import compress, is_kept, keep_content
 from ...state.store.disk import OnDisk, read_from_disk
 from ...state.store.policy import Policy
 from ...state.store.records import LARGEST_KEPT, Version, content_id, unread_id
+from ..stamps import changed_ns
 from ..trees.contents import LARGEST_READ
 from ..trees.dirty_files import DirtyFile
 from ..trees.tree import Tree
@@ -44,7 +45,7 @@ class Keeper:
         absolute = f"{self._tree.root}/{path}"
         if path.endswith("/"):
             signature = file.fingerprint.signature
-            return OnDisk(Version(unread_id(signature), file.mode, file.size, signature), None, _changed_ns(absolute))
+            return OnDisk(Version(unread_id(signature), file.mode, file.size, signature), None, changed_ns(absolute))
         if is_flood or not self.may_keep(path, file.size):
             # Its hash still tells a change from a touch.
             return read_from_disk(absolute, -1 if self._is_bulk(path) else LARGEST_READ)
@@ -73,13 +74,6 @@ class Keeper:
         is_new = not is_kept(self._storage.flush(), content)
         keep_content(self._storage.store, content, data, os.path.join(self._tree.root, path))
         return content, is_new
-
-
-def _changed_ns(path: str) -> int:
-    try:
-        return os.lstat(path).st_ctime_ns
-    except OSError:
-        return 0
 
 
 def _read_and_compress(path: str) -> tuple[OnDisk, bytes]:

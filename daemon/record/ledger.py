@@ -16,7 +16,7 @@ from ...state.store.records import FileChange, Kind, Step, Version
 from ...state.store.steps import add_step, changes_of, latest_time, make_room_for, steps_after
 from ..stamps import CLOCK_SLACK_NS
 from ..tasks import paced
-from ..trees.dirty_files import DirtyFile, LogPosition
+from ..trees.dirty_files import DirtyFile, LogPosition, Updates
 from ..trees.git.config import Config
 from ..trees.git.porcelain import Diff
 from ..trees.git.repository import Repository
@@ -146,20 +146,35 @@ class Ledger:
 
     async def advance_blindly(self, tree: Repository, look: Look, named: list[str]) -> None:
         """Records what can be found without git. The next look with git takes up whatever this one misses."""
-        if self._lock.locked():
+        if self._lock.locked() and not self.blind:
             return  # Whoever holds it is waiting for git.
         async with self._lock:
             if self.is_stale:
                 self.reread(look.storage.flush())
-            self.blind = self.blind or BlindLook(tree)
-            candidates = await self.blind.changes(self.files, self.checked_at, named)
+            blind = self.blind = self.blind or BlindLook(tree)
+            await blind.begin()
+            candidates = await blind.changes(self.files, self.checked_at, named)
+            head, between_heads = self.mark.head if self.mark else UNKNOWN_HEAD, {}
+            if blind.committed:
+                head = blind.committed.head
+                between_heads = blind.committed.diff_from(_last_head(self.mark, head))
             huge = huge_folders({path: file for path, file in candidates.items() if file})
-            survey = self._survey(Keeper(look.storage, look.policy, tree, huge), {})
+            survey = self._survey(Keeper(look.storage, look.policy, tree, huge), between_heads)
             async for path, now in paced(candidates.items(), 50):
                 await survey.examine(path, self.files.get(path), now, False)
-            if survey.updates or survey.findings or not self.mark:
-                self._write(look, self.mark.head if self.mark else UNKNOWN_HEAD, survey.findings, survey.updates, [])
+            await self._conclude(look, head, survey, candidates, between_heads)
             self._followed, self.checked_at = None, self.checked_at or look.as_of
+
+    async def _conclude(
+        self, look: Look, head: str | None, survey: Survey, examined: Updates, between_heads: Diff
+    ) -> None:
+        async for path, moved in paced(between_heads.items(), 1000):
+            if path not in self.files and not examined.get(path):
+                survey.add_swapped(path, moved)
+        if survey.updates or survey.findings or not self.mark or self.mark.head != head:
+            self._write(look, head, survey.findings, survey.updates, survey.staged)
+        self._hidden.drop(survey.updates.keys() | between_heads.keys())
+        self._hidden.add(survey.hidden)
 
     def _survey(self, keeper: Keeper, between_heads: Diff) -> Survey:
         since = self.checked_at - CLOCK_SLACK_NS if self.mark else None
@@ -232,14 +247,7 @@ class Ledger:
                 waiting.add(path)
             else:
                 await survey.examine(path, self.files.get(path), now, path in must_read)
-        async for path, moved in paced(between_heads.items(), 1000):
-            if path not in self.files and not candidates.get(path):
-                survey.add_swapped(path, moved)
-
-        if survey.updates or survey.findings or not mark or mark.head != head:
-            self._write(look, head, survey.findings, survey.updates, survey.staged)
-        self._hidden.drop(survey.updates.keys() | between_heads.keys())
-        self._hidden.add(survey.hidden)
+        await self._conclude(look, head, survey, candidates, between_heads)
         self._followed, self.deferred = position, waiting | survey.floods
 
     def record_vanished(self, look: Look) -> None:

@@ -114,8 +114,9 @@ class Recorder:
         if look.moment is Moment.BEFORE_TOOL and self.storage.is_behind:
             self.storage.commit()
 
-    async def record_blindly(self, trees: Iterable[Repository], look: Look, named: list[str]) -> None:
+    async def record_blindly(self, trees: list[Repository], look: Look, named: list[str]) -> None:
         """For trees that git gives no answer for. `named` are the paths that tools visibly change."""
+        look = look._replace(attribution=look.attribution.without_overdue())
         for tree in trees:
             ledger = self._holders[tree] = self.ledger(tree.root)
             inside = [path[len(tree.root) + 1 :] for path in named if path.startswith(tree.root + "/")]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ class FolderRules:
     def __init__(self, root: str, outer_rules: Sequence[str] = ()) -> None:
         self._outer_rules = [*_NEVER_WORK, *outer_rules]
         self._root = root
-        self._by_folder: dict[str, GitIgnoreSpec | None] = {}
+        self._by_folder: dict[str, GitIgnoreSpec] = {}
 
     def forget(self) -> None:
         self._by_folder.clear()
@@ -42,13 +43,23 @@ class FolderRules:
     def _is_git_folder(self, folder: str) -> bool:
         return all(os.access(f"{self._root}/{folder}/{name}", os.F_OK) for name in ("HEAD", "objects", "refs"))
 
-    def _rules_in(self, folder: str) -> "GitIgnoreSpec | None":
+    def _rules_in(self, folder: str) -> "GitIgnoreSpec":
         if folder not in self._by_folder:
-            from pathspec import GitIgnoreSpec
-
-            self._by_folder[folder] = None
-            with contextlib.suppress(LookoutError, ValueError):
+            text = ""
+            with contextlib.suppress(LookoutError):
                 text = os.fsdecode(read_user_file(os.path.join(self._root, folder, ".gitignore")) or b"")
-                lines = ([] if folder else self._outer_rules) + text.removeprefix("\ufeff").splitlines()
-                self._by_folder[folder] = GitIgnoreSpec.from_lines(lines)
+            self._by_folder[folder] = _compile(
+                ([] if folder else self._outer_rules) + text.removeprefix("\ufeff").splitlines()
+            )
         return self._by_folder[folder]
+
+
+def _compile(lines: list[str]) -> "GitIgnoreSpec":
+    """As in git, a line that is no pattern matches nothing, and the others hold."""
+    from pathspec import GitIgnoreSpec
+
+    patterns = []
+    for line in lines:
+        with contextlib.suppress(ValueError, re.error):
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(patterns)

@@ -24,6 +24,12 @@ def _in_git(blob: str, mode: int) -> Version:
     return Version(blob, mode, _UNKNOWN_SIZE, committed=True) if mode else Version(committed=True)
 
 
+def _was_carried_over(change: FileChange) -> bool:
+    """It is uncommitted before and after, on two different commits' versions, as after a pull with an autostash."""
+    ends = change.before, change.after
+    return all(end.exists and end.base and not end.committed for end in ends) and ends[0].base != ends[1].base
+
+
 class History:
     """Of one repository. Git is asked only once HEAD has moved."""
 
@@ -76,7 +82,8 @@ class History:
         """By path, the step's changes without what git only swapped. That can leave none, or several."""
         edits = {change.path: [change] for change in changes}
         from_commit = [change for change in changes if change.before.committed]
-        moves = self.moves(step.old_head, step.head, step.time) if from_commit else []
+        carried = [change for change in changes if _was_carried_over(change)]
+        moves = self.moves(step.old_head, step.head, step.time) if from_commit or carried else []
         if all(map(_makes_commit, moves)):
             return edits
         committed: dict[str, list[FileChange]] = {}
@@ -85,6 +92,11 @@ class History:
                 committed.setdefault(change.path, []).append(change)
         # A reset may move HEAD and leave the files, so what differs from the new HEAD need not be an edit.
         swaps_files = all(move.kind != "reset" for move in moves)
+        for change in carried if swaps_files else ():
+            if change.path not in committed:
+                # The change holds the swap beneath it, which this takes out again.
+                new, old = (_in_git(end.base, end.mode) for end in (change.after, change.before))
+                edits[change.path] = [FileChange(change.path, new, old), change]
         for change in from_commit:
             made = committed.get(change.path, [])
             if change.after.committed:

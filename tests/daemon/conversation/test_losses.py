@@ -288,3 +288,11 @@ def test_a_part_of_a_huge_folder(sandbox, repo, agent):
     ]:
         (note,) = alarms(agent.bash(command))
         assert note.endswith(f"{names}\nIt was not kept, and cannot be restored.")
+
+
+def test_undo_of_a_merge_over_uncommitted_work_leaves_both(sandbox, repo, agent):
+    repo.sh(f"git checkout -qb up; sed -i 's/return 1/return one/' a.py; git commit -qam Up; git checkout -q -; {EDIT}")
+    agent.prompt()
+    agent.bash("git merge -q --autostash up && sed -i 's/return 5/return five/' a.py")
+    sandbox.lookout("undo", cwd=repo)
+    assert repo.git("diff", "--numstat").split() == ["1", "0", "a.py"]

@@ -1,5 +1,7 @@
 """A small ignored file is stored when a tool destroys others' text in it, and only then."""
 
+import os
+
 from support.losses import alarms, kept, put_back
 
 KEY = "KEY=secret\n"
@@ -14,7 +16,7 @@ def test_one_that_the_agent_made_and_the_user_filled_in(sandbox, repo, agent):
 
 
 def test_a_move_stores_nothing_and_leaves_it_the_users(in_sandbox, repo, agent):
-    repo.write(".env", KEY)
+    os.utime(repo.write(".env", KEY), (1e9, 1e9))
     for command in ("mv .env src/.env", "git mv src lib", "mv lib/.env .env && echo B=2 >>.env"):
         assert alarms(agent.bash(command)) == [], command
     assert not kept(KEY)

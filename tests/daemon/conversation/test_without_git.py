@@ -7,7 +7,7 @@ import pytest
 from support.agent import Agent
 from support.daemon import wrap_git
 from support.losses import EDIT, MINE, alarms, kept, put_back
-from support.sandbox import wait_until
+from support.sandbox import Repo, wait_until
 
 BREAK = "cp .git/config .git/good; echo '[garbage' >>.git/config"
 MEND = "cp .git/good .git/config"
@@ -102,3 +102,66 @@ def test_no_link_is_followed_out_of_the_tree(in_sandbox, repo, agent):
     repo.sh(f"mkdir ../private; echo words >../private/notes; ln -s ../private conf; {BREAK}")
     agent.bash("rm conf/missing conf")
     assert not kept("words\n")
+
+
+@pytest.mark.parametrize(
+    "users, command",
+    [("git add -A", "git reset --hard"), ("true", "git stash && git clean -fd"), ("true", "git commit -am x; rm e*")],
+)
+def test_a_loss_beside_what_git_holds(in_sandbox, repo, users, command):
+    outage = Outage(in_sandbox, repo, "hung")
+    agent = outage.begin()
+    repo.sh(f"{EDIT}; echo my essay >essay.md; {users}")
+    (note,) = alarms(agent.bash(command))
+    assert alarms(outage.end()) == [] and ("a.py" in note) == ("reset" in command)
+    put_back(in_sandbox, note)
+    assert (repo / "essay.md").read_text() == "my essay\n"
+
+
+def test_undo_tells_commits_and_switches_apart(in_sandbox, repo):
+    repo.sh(f"git branch other; {EDIT}")
+    outage = Outage(in_sandbox, repo, "hung")
+    agent = outage.begin()
+    agent.bash("touch -d yesterday ../x")
+    repo.sh("echo my essay >essay.md; git add -A; git commit -qm Mine; rm b.py")
+    for command in ("git checkout -q other", "git checkout -q main", "echo 2 >>src/c.py; git commit -qm 2 src"):
+        agent.prompt()
+        assert alarms(agent.bash(command)) == [], command
+    outage.end()
+    for _ in range(3):
+        in_sandbox.lookout("undo", cwd=repo, check=False)
+    assert repo.git("status", "-s").split() == ["D", "b.py", "M", "src/c.py"]
+
+
+def test_every_kind_of_ignore_rule_holds(in_sandbox, repo):
+    repo.write(".gitignore", "odd\\\nprod.env\n")
+    repo.commit()
+    repo.sh("git worktree add -q ../wt; echo KEY= >../wt/local.env")
+    linked = Repo(in_sandbox, repo.path.with_name("wt"))
+    agent = Agent(in_sandbox, linked, one_shot=True)
+    agent.prompt()
+    repo.sh(f"{BREAK}; printf 'local.env\\ntoken.json\\n' >>.git/info/exclude")
+    linked.sh("for name in prod.env local.env token.json plain.txt; do echo $name >$name; done")
+    agent.bash("ls")
+    assert [kept(f"{name}\n") for name in ("prod.env", "local.env", "token.json", "plain.txt")] == [0, 0, 0, 1]
+
+
+def test_another_agent_is_still_at_work(in_sandbox, repo, agent):
+    other = Agent(in_sandbox, repo)
+    other.prompt()
+    assert agent.prompt() == ["Another Pi is working in this tree too."]
+    repo.sh(BREAK)
+    other.prompt()
+    assert not any("other Pi" in note for note in agent.prompt())
+
+
+def test_work_in_a_submodule(in_sandbox, repo):
+    repo.git("submodule", "add", "-q", in_sandbox.repo("library", {"a.py": "a = 1\n"}), "lib")
+    repo.commit()
+    outage = Outage(in_sandbox, repo, "hung")
+    agent = outage.begin()
+    repo.sh(f"cd lib; {EDIT}")
+    (note,) = alarms(agent.bash("git submodule foreach git checkout ."))
+    assert alarms(outage.end()) == []
+    put_back(in_sandbox, note)
+    assert (repo / "lib/a.py").read_text().endswith(MINE)
