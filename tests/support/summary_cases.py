@@ -105,6 +105,15 @@ CASES = {
         touch -d 2001-01-01 .git/index
         touch .git/index
     """,
+    "a nested repository is tracked in another case": """
+        git config core.ignoreCase true && git init -q inner && touch inner/1 inner/2
+        mkdir INNER && touch INNER/x && git add INNER/x
+        rm inner/1
+    """,
+    "a folder is a tracked file, and a tracked folder in another case": """
+        git config core.ignoreCase true && mkdir F && touch F/x && git update-index --add F/x
+        rm f && mkdir -p f/deep && touch f/deep/1
+    """,
     "a filter's script appears": """
         git config filter.x.clean 'sh ../late || cat' && echo 'f filter=x' >.gitattributes
         touch -d 2020-01-01 f

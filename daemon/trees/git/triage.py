@@ -303,6 +303,8 @@ class Triage:
         """After a status: watches inside each folder whose .git did not make it a repository, and returns those."""
         view = self._view
         undecided, self._undecided = self._undecided, []
+        if self.scope.everything and not view.config.exact_names:
+            undecided += view.folders.nested  # The index may have gained a file there, in another spelling.
         entered = {
             folder for folder in undecided if folder not in view.rows.nested and not view.index.is_submodule(folder)
         }

@@ -70,9 +70,10 @@ async def fill_folders(git: Git, root: str, status: Status, covered: list[str], 
     status.crowds = {folder + "/": crowd for folder, crowd in census.crowds.items()}
     status.marker_folders |= census.marker_folders
     rows = await _files_by_row(git, root, reported, census.crowds)
+    listed = set(status.untracked).union(*rows.values()) if covered else set()
     for row, files in (await _files_by_row(git, root, covered, census.crowds, without_index=True)).items():
-        # Where git lists files one by one, it lists these too.
-        if row not in rows and (unlisted := files - status.untracked.keys()):
+        # Git lists these too where it lists files one by one, or takes the folder for a tracked one in another case.
+        if row not in rows and (unlisted := files - listed):
             rows[row] = unlisted
             status.unreported.add(row)
     # A folder with no files has gone since the status.

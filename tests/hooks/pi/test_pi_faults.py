@@ -60,9 +60,10 @@ def test_a_hung_git_withdraws_the_note_and_loses_no_change(sandbox, hang):
     pi.prompt(read("b"))
     requests = pi.prompt(bash(f"touch {hang}; echo 2 >a.py; git add a.py; git branch x"), write("c"), bash("true"))
     assert [starting(request.new_notes, "Git", "The last") for request in requests] == [[], [WITHDRAWN], [], []]
+    assert requests[1].new_notes == [WITHDRAWN, "Reminder, because a.py changed:\nT"]
     hang.unlink()
     sandbox.status(repo)
-    assert pi.next_notes() == [git_line(repo, "2 uncommitted changes"), "Reminder, because a.py changed:\nT"]
+    assert pi.next_notes() == [git_line(repo, "2 uncommitted changes")]
 
 
 def test_an_edit_made_before_git_first_answered_is_not_erased(sandbox, repo, hang):
