@@ -121,7 +121,8 @@ class Config:
         self.signature = (
             [(key, value) for _, _, key, value in settings if not key.startswith(_UPSTREAM_SECTIONS)],
             self.attributes,
-            list(map(_content, rule_files)),
+            # Git may have read one in the middle of a save that changed nothing.
+            [(_content(file), stamp(file)) for file in rule_files],
             list(map(stamp, filter_files)),
         )
         files = {*attribute_files, *rule_files, *filter_files, *self._config_files(settings, system)}

@@ -105,3 +105,15 @@ def test_an_index_that_git_comes_to_refuse_is_unknown(sandbox, repo):
     repo.git("update-index", "--index-version", "3")
     is_refused = repo.sh("git --no-optional-locks status >/dev/null || echo refused") == "refused"
     assert ("error" in connection.sync()["state"]["repos"][0]) == is_refused
+
+
+def test_an_ignore_file_that_is_saved_again_while_git_reads_it(sandbox, repo):
+    exclude, armed = repo.write(".git/info/exclude", "*.log\n"), sandbox.root / "armed"
+    empty = f"[ -e {armed} ] && rm {armed} && : >{exclude}"
+    fill = f"[ -s {exclude} ] || echo '*.log' >{exclude}"
+    wrap_git(sandbox, f'case "$*" in *check-ignore*) {empty};; *"config --list"*) {fill};; esac')
+    connection = Connection(sandbox, repo).watched()
+    armed.touch()
+    repo.write("new.log")
+    connection.sync()
+    assert not armed.exists() and connection.summary() == git_summary(repo)
