@@ -8,7 +8,7 @@ import sys
 from harness import Changes, Repo, compare_turns, heading, make_repo, row, scratch_user
 
 FILES = 20_000
-ROUNDS = 15
+ROUNDS = 9
 KINDS = ["nothing", "edit", "same_size_edit", "save_by_rename", "create", "edit_untracked", "add", "commit", "switch"]
 _at_exit = contextlib.ExitStack()
 
