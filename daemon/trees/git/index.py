@@ -78,6 +78,11 @@ def _unchanged_run(blocks: list[_Block], start: int, data: bytes, offset: int, n
     return blocks[start : start + sum(takewhile(bool, matches))]
 
 
+def _repeats_an_entry(entries: list[RawEntry]) -> bool:
+    """Git 2.39 can write such an index, and then counts each repetition."""
+    return len({entry[:2] for entry in entries}) < len(entries)
+
+
 class _Split(Exception):
     pass
 
@@ -176,6 +181,8 @@ class Index(Tracked):
                     changes = None if len(changes) + len(after) > _MOST_CHANGES else changes
                 if (parsed := parsed + 1) % 64 == 0:
                     await asyncio.sleep(0)
+            if _repeats_an_entry(before) or _repeats_an_entry(after):
+                changes = None
             if changes is not None:
                 self._record(changes, before, after)
         if find_link(data, offset, self._id_size) is not None:

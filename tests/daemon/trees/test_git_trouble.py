@@ -1,5 +1,6 @@
 """With no git, a broken repository or a git that hangs, nothing false is said and nobody else waits."""
 
+import hashlib
 import json
 import os
 import sys
@@ -117,3 +118,12 @@ def test_an_ignore_file_that_is_saved_again_while_git_reads_it(sandbox, repo):
     repo.write("new.log")
     connection.sync()
     assert not armed.exists() and connection.summary() == git_summary(repo)
+
+
+def test_an_index_that_repeats_an_entry(sandbox):
+    repo = sandbox.repo(files={"a": "1\n"})
+    connection = Connection(sandbox, repo).watched()
+    index = (repo / ".git/index").read_bytes()
+    damaged = index[:8] + (2).to_bytes(4) + index[12:76] * 2
+    repo.write(".git/index.new", damaged + hashlib.sha1(damaged).digest()).rename(repo / ".git/index")
+    assert connection.summary() == git_summary(repo) and git_summary(repo)["uncommitted"]
