@@ -45,7 +45,7 @@ def report(samples, digits):
 
 
 def measure_calls(sandbox, repo, rounds):
-    """Each call is the same work: the child rewrites the file, then answers."""
+    """Each call is the same work: the child reads and rewrites the file, then answers."""
     parent = sandbox.pi(repo)
     model = sandbox.model
     message = {"path": "src/0.txt", "request": "Rewrite it.", "reason": "To measure."}
@@ -56,7 +56,7 @@ def measure_calls(sandbox, repo, rounds):
         return (time.perf_counter() - started) * 1000
 
     def work(path):
-        return [call("write", path=path, content=f"{time.time_ns()}\n"), say()]
+        return [call("read", path=path), call("write", path=path, content=f"{time.time_ns()}\n"), say()]
 
     def bare():
         model.script[:] = work("src/plain.txt")

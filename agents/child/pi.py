@@ -14,8 +14,8 @@ from ...state.hosts import too_old
 from .process import ChildProcess, end_commands_of
 from .usage import Usage
 
-_COMPANION = os.path.join(os.path.dirname(os.path.abspath(__file__)), "companion.js")
-# Any user can read a command line. This takes the key's place there, and companion.js puts the real one in.
+_COMPANION = os.path.join(os.path.dirname(os.path.abspath(__file__)), "companion.ts")
+# Any user can read a command line. This takes the key's place there, and companion.ts puts the real one in.
 _STAND_IN_KEY = "from-the-parent-pi"
 
 Ending = Literal["done", "failed", "stopped", "timeout", "cancelled"]

@@ -20,7 +20,7 @@ _POLL = 0.1
 
 
 class ChildProcess(contextlib.ExitStack):
-    """Pi's JSON events arrive on its stdout. Those of companion.js arrive on a socket, which also carries answers."""
+    """Pi's JSON events arrive on its stdout. Those of companion.ts arrive on a socket, which also carries answers."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -53,7 +53,7 @@ class ChildProcess(contextlib.ExitStack):
         return self
 
     def give(self, task: str) -> None:
-        """Pi reads its input only once its extensions have loaded, and companion.js waits for our first answer."""
+        """Pi reads its input only once its extensions have loaded, and companion.ts waits for our first answer."""
         self._stdin.write(task.encode(errors="replace"))
         self._stdin.seek(0)
 

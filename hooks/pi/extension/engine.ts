@@ -22,7 +22,7 @@ export interface EngineExit {
   problem: string;
 }
 
-/** What agents/child/companion.js offers when this Pi is itself a child, such as a cast's builder. */
+/** What agents/child/companion.ts offers when this Pi is itself a child, such as a cast's builder. */
 interface Runner {
   report(total: UsageRecord["usage"], call: string): void;
   mayRequest(): Promise<boolean>;

@@ -1,5 +1,6 @@
 // Loaded into every child Pi by pi.py. It adds the instructions, reports usage, waits for leave before each
 // request, and ends this Pi when the runner has gone.
+// As a .js file, Node would load it itself, and its import of Pi would load a second copy, for 0.6 s.
 import { once } from "node:events";
 import { connect } from "node:net";
 import { VERSION } from "@earendil-works/pi-coding-agent";
