@@ -72,6 +72,7 @@ class Conversations:
             look = self.recorder.look(Moment.SYNC, as_of)
             await self.recorder.record(trees, look)
             await self.recorder.record_blindly(late, look, [])
+            self.recorder.storage.commit()
 
         await self._despite_store(work)
 

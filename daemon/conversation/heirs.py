@@ -57,9 +57,6 @@ class Heirs:
         self._news = news
         self._ledger = context.recorder.ledger(news.root)
 
-    def _name(self, path: str) -> str:
-        return path[len(self._news.root) + 1 :]
-
     @cached_property
     def _places(self) -> dict[str, list[str]]:
         """By content: the uncommitted files, and those that have just changed."""
@@ -67,7 +64,7 @@ class Heirs:
         for name, version in self._ledger.files.items():
             places.setdefault(version.content, []).append(f"{self._news.root}/{name}")
         for path, file in self._news.files.items():
-            if file.is_changed and self._name(path) not in self._ledger.files:
+            if file.is_changed and self._news.from_root(path) not in self._ledger.files:
                 places.setdefault(file.after.content, []).append(path)
         return places
 
@@ -75,7 +72,7 @@ class Heirs:
         """One that has just been made, or that this conversation made. Any will do if this was its copy."""
         sessions = self._context.memory.sessions
         for other in self._places.get(before.content, ()):
-            file, standing = self._news.files.get(other), self._ledger.files.get(self._name(other), Version())
+            file, standing = self._news.files.get(other), self._ledger.files.get(self._news.from_root(other), Version())
             if before.content == before.inherited or (file and file.is_changed) or standing.session in sessions:
                 self._hand_on(before, other)
                 return True
@@ -110,4 +107,4 @@ class Heirs:
         recorder = self._context.recorder
         inherited = before.inherited if before.session in self._context.memory.sessions else before.content
         look = recorder.look(Moment.SYNC, self._context.now)
-        self._ledger.inherit(look, self._name(new_path), inherited)
+        self._ledger.inherit(look, self._news.from_root(new_path), inherited)

@@ -86,9 +86,6 @@ class LossFinder:
         latest = next(commits, None), next(read_file(tree.config.dirs.common, "refs/stash"), None)
         return any(entry and int(entry.time) >= started for entry in latest)
 
-    def _name(self, path: str) -> str:
-        return path[len(self._news.root) + 1 :]
-
     async def _text(self, content: str) -> bytes | None:
         return await self._context.contents.find(self._tree, content) if content else b""
 
@@ -149,7 +146,10 @@ class LossFinder:
         for blob in await self._blobs_in_git(path):
             if (text := await self._text(blob)) is not None and not is_discarded(work, text):
                 return True
-            if await ask_git(self._tree, "cat-file", "--filters", f"--path={self._name(path)}", blob) == work.text:
+            if (
+                await ask_git(self._tree, "cat-file", "--filters", f"--path={self._news.from_root(path)}", blob)
+                == work.text
+            ):
                 return True
         if os.path.lexists(path):
             return False
@@ -205,7 +205,7 @@ class LossFinder:
         is_as_base = now.data is not None and written_lines(now.data) == written_lines(work.base) != written_lines(text)
         if not (is_as_base or is_discarded(work, now.data or b"")) or await self._lives_on(path, before, work):
             return None
-        if await ask_git(self._tree, "hash-object", "--", self._name(path)) == f"{content}\n".encode():
+        if await ask_git(self._tree, "hash-object", "--", self._news.from_root(path)) == f"{content}\n".encode():
             return None  # It is on disk, in the form that a filter gives it.
         self._context.contents.hold(content, text)
         return FileChange(path, before, now.version)

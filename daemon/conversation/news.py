@@ -74,6 +74,9 @@ class TreeNews:
     # In place of `tree`, if git gives no answer for it.
     late_tree: Repository | None = None
 
+    def from_root(self, path: str) -> str:
+        return path[len(self.root) + 1 :]
+
 
 def _source(context: Context, step: Step) -> Source:
     if step.kind in PUT_BACK:

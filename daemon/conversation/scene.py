@@ -104,13 +104,9 @@ class Scene:
         self.cwd = home.cwd
         self.workspaces = [home, *followed.values()]
         self.trees = {tree.root: tree for tree in trees}
-        self.late_trees: list[Repository] = []
-        self.late_roots: set[str] = set()
-        for workspace in self.workspaces:
-            for tree in () if workspace.all_confirmed else workspace.unanswered(trees):
-                if tree.root not in self.trees:
-                    self.late_trees.append(tree)
-                    self.late_roots.add(tree.root)
+        late = (tree for one in self.workspaces if not one.all_confirmed for tree in one.unanswered(trees))
+        self.late_trees = [tree for tree in late if tree.root not in self.trees]
+        self.late_roots = {tree.root for tree in self.late_trees}
 
     @property
     def roots(self) -> tuple[str, ...]:

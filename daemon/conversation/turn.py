@@ -192,6 +192,7 @@ async def _record_without_git(context: Context, look: Look) -> None:
     if acting:
         trees = [tree for tree in scene.late_trees if tree.can_be_walked]
         await context.recorder.record_blindly(trees, look, named)
+        context.recorder.storage.commit()
         meet_blindly(context, [tree.root for tree in trees])
 
 

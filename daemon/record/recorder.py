@@ -115,13 +115,12 @@ class Recorder:
             self.storage.commit()
 
     async def record_blindly(self, trees: list[Repository], look: Look, named: list[str]) -> None:
-        """For trees that git gives no answer for. `named` are the paths that tools visibly change."""
+        """For trees that git gives no answer for. `named`: what tools visibly change. The caller commits."""
         look = look._replace(attribution=look.attribution.without_overdue())
         for tree in trees:
             ledger = self._holders[tree] = self.ledger(tree.root)
             inside = [path[len(tree.root) + 1 :] for path in named if path.startswith(tree.root + "/")]
             await ledger.advance_blindly(tree, look, inside)
-        self.storage.commit()
 
     def _was_overtaken(self, ledger: Ledger) -> bool:
         self.storage.flush()

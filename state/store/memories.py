@@ -41,7 +41,7 @@ def cursor_ids(cursor: str | None) -> list[int]:
 
 
 def next_cursor(id: int, previous: str | None) -> str:
-    return f"{id}.{previous.partition('.')[0][:20]}" if previous else str(id)
+    return ".".join(map(str, [id, *cursor_ids(previous)[:1]]))
 
 
 def load_memory(store: Store, id: int) -> Saved | None:
