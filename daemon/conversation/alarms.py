@@ -9,6 +9,7 @@ from .crowd_losses import crowd_losses
 from .listing import Item, list_files
 from .losses import Loss, LossFinder
 from .news import TreeNews
+from .strays import lost_strays
 
 _ROOM = 400
 _MOST_LOSSES_TOLD = 5
@@ -27,8 +28,10 @@ async def loss_notes(context: Context, all_news: list[TreeNews]) -> list[str]:
         if has_acted and context.recorder.policy.is_on(news.root):
             losses += await LossFinder(context, news).find()
     context.lost_paths.update(change.path for loss in losses for change in loss.changes)
+    if context.memory.strays and context.commands:
+        losses += [Loss(root, changes) for root, changes in lost_strays(context).items()]
     if context.memory.probes and context.turn.tools:
-        losses += crowd_losses(context)
+        losses += await crowd_losses(context, all_news)
     notes = [_raise(context, loss) for loss in losses]
     if len(notes) > _MOST_LOSSES_TOLD:
         notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{context.program} timeline` lists them."]

@@ -14,8 +14,10 @@ from ..trees.git.crowds import folder_signature
 from ..watching.folders import lineage, parent_of
 from .contents import LARGEST_COMPARED
 from .context import Context
-from .heirs import was_carried_off
+from .in_git import InGit
 from .losses import Loss
+from .news import TreeNews
+from .strays import was_carried_off
 
 _MOST_MATCHES = 20
 _MOST_MADE = 50
@@ -56,19 +58,27 @@ def probe_crowds(context: Context, tool: ToolUse) -> None:
                 probes.setdefault(path, Probe(root, crowd, named, _version(path)))
 
 
-def crowd_losses(context: Context) -> list[Loss]:
+async def _is_lost(context: Context, path: str, probe: Probe, now: Version, in_git: InGit | None) -> bool:
+    is_destroyed = not now.exists or 2 * now.size < probe.version.size
+    if not is_destroyed or not context.lost_paths.isdisjoint((probe.crowd, path)):
+        return False
+    if in_git and (await in_git.blobs_of(path) or await in_git.holds_files_in(path)):
+        return False
+    return not was_carried_off(context, probe.root, path, probe.version)
+
+
+async def crowd_losses(context: Context, all_news: list[TreeNews]) -> list[Loss]:
     """Before a request. Where the whole folder went, that has been told."""
     lost: dict[str, dict[str, FileChange]] = {}
+    in_git = {news.root: InGit(news) for news in all_news}
     probes = context.memory.probes
     for path, probe in probes.items():
         if not probe.version.exists:
             continue
         now = _version(path)
-        is_destroyed = not now.exists or 2 * now.size < probe.version.size
-        if is_destroyed and probe.crowd not in context.lost_paths and not was_carried_off(context, path, probe.version):
+        if await _is_lost(context, path, probe, now, in_git.get(probe.root)):
             before = Version(unread_id(""), doubtful=True)
             lost.setdefault(probe.root, {})[probe.named] = FileChange(probe.named, before, now)
     made = [path for path, probe in probes.items() if not probe.version.exists and os.path.lexists(path)]
     context.memory.probes = {path: probes[path] for path in made[-_MOST_MADE:]}
-    is_stashed = bool(lost) and context.runs("git stash")
-    return [] if is_stashed else [Loss(root, list(changes.values())) for root, changes in lost.items()]
+    return [Loss(root, list(changes.values())) for root, changes in lost.items()]

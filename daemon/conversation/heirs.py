@@ -1,46 +1,19 @@
 """Finds the files in which others' work lives on after a move or a copy."""
 
-import contextlib
 import heapq
 import operator
 import os
-import stat
 from functools import cached_property, partial
 from itertools import chain, islice, starmap, takewhile
 
-from ...state.rules.shell.places import named_paths
-from ...state.rules.shell.runs import check_run
 from ...state.store.disk import read_from_disk
 from ...state.store.records import Version
 from ..record.ledger import Moment
-from ..trees.git.crowds import folder_signature
 from .context import Context
 from .news import TreeNews
 from .survival import Work, is_discarded, is_mostly_kept
 
 _MOST_NEW_FILES_SEARCHED = 20
-
-
-def _holds(place: str, version: Version) -> bool:
-    with contextlib.suppress(OSError):
-        if stat.S_ISDIR(version.mode):
-            return folder_signature(os.lstat(place).st_ino) == version.signature
-    return read_from_disk(place).version.same_as(version)
-
-
-def was_carried_off(context: Context, path: str, before: Version) -> bool:
-    """Moved or copied, perhaps to a place that no tree follows."""
-    cwd, path = context.scene.cwd, path.rstrip("/")
-    for tool in context.commands:
-        named = named_paths(tool.command, cwd) if check_run(tool.command, ["mv", "git mv", "cp"], True, cwd) else []
-        endings = {os.path.basename(path)}
-        for source in named:
-            if path.startswith(source + "/"):
-                endings |= {path[len(source) + 1 :], path[len(os.path.dirname(source)) + 1 :]}
-        places = [*named, *(f"{target}/{ending}" for target in named for ending in endings)]
-        if any(_holds(place, before) for place in places[:200]):
-            return True
-    return False
 
 
 def _shared_ending(path: str, other: str) -> int:

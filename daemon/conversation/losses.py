@@ -1,6 +1,5 @@
 """Finds the uncommitted work of others that this conversation's tools have discarded."""
 
-import contextlib
 import os
 import re
 from functools import cached_property
@@ -11,19 +10,20 @@ from ...state.rules.shell.places import edits_in_place
 from ...state.store.disk import read_from_disk
 from ...state.store.records import FileChange, Version, content_id, from_git
 from ...state.store.steps import history_of
-from ..record.git_objects import ask_git, diff_or_nothing, read_blob, stashed_files
+from ..record.git_objects import ask_git, read_blob, stashed_files
 from ..tasks import paced
 from ..trees.git.index import GITLINK
 from ..trees.git.repository import Repository
 from .change_notes import is_editors_file
 from .context import Context
-from .heirs import Heirs, was_carried_off
+from .heirs import Heirs
+from .in_git import InGit
 from .news import Source, TreeNews
+from .strays import was_carried_off
 from .survival import Work, brings_back_lines, is_discarded, is_mostly_kept, keeps_all_words, words, written_lines
 
 # Past this many, a file that still exists is judged by its size, and one that is gone by its hash.
 _MOST_READ = 300
-_MOST_COMMITS_SEARCHED = 20
 _VERSIONS_SEARCHED = 20
 _GIT_DISCARDS = [f"git {name}" for name in ("checkout", "restore", "reset", "switch", "stash", "show", "apply")]
 _GENERATED = re.compile(r".*(\.(log|map|pid|tmp|tsbuildinfo|d|lcov)|cache.*|coverage.*)", re.IGNORECASE)
@@ -48,7 +48,7 @@ class LossFinder:
         self._ledger = context.recorder.ledger(news.root)
         self._heirs = Heirs(context, news)
         self._reads_left = _MOST_READ
-        self._in_git: dict[str, list[str]] | None = None
+        self._in_git = InGit(news)
 
     async def find(self) -> list[Loss]:
         on_disk = {}
@@ -97,16 +97,18 @@ class LossFinder:
         is_generated = before.ignored and _GENERATED.fullmatch(os.path.basename(path))
         if is_generated or (is_editors_file(path) and not before.inherited):
             return False
-        if self._heirs.has_copy(before) or before.content in await self._blobs_in_git(path):
+        if self._heirs.has_copy(before) or before.content in await self._in_git.blobs_of(path):
             return False
-        if path.endswith("/") and any(name.startswith(path) for name in self._in_git or ()):
+        if path.endswith("/") and await self._in_git.holds_files_in(path):
             return False  # A huge folder, which has been stashed.
+        if await self._in_git.is_merge_result(path, before):
+            return False
         is_undone = not final.exists or final.content in (before.base, before.staged)
         self._reads_left -= 1
         text = await self._text(before.content) if self._reads_left >= 0 else None
         if text is None:
             is_lost = is_undone or 2 * final.size < before.size
-            return is_lost and not await self._blobs_in_git(path) and not was_carried_off(self._context, path, before)
+            return is_lost and not await self._in_git.blobs_of(path) and not self._was_carried_off(path, before)
         now = read_from_disk(path).data or b""
         if not text.strip() or (not is_undone and keeps_all_words(text, now)):
             return False
@@ -143,51 +145,17 @@ class LossFinder:
         return self._context.runs(*_GIT_DISCARDS)
 
     async def _lives_on(self, path: str, before: Version, work: Work) -> bool:
-        for blob in await self._blobs_in_git(path):
+        for blob in await self._in_git.blobs_of(path):
             if (text := await self._text(blob)) is not None and not is_discarded(work, text):
                 return True
-            if (
-                await ask_git(self._tree, "cat-file", "--filters", f"--path={self._news.from_root(path)}", blob)
-                == work.text
-            ):
+            if await self._in_git.checks_out_as(blob, path, before.content):
                 return True
         if os.path.lexists(path):
             return False
-        return self._heirs.has_edited(path, before, work, self._is_substitution) or was_carried_off(
-            self._context, path, before
-        )
+        return self._heirs.has_edited(path, before, work, self._is_substitution) or self._was_carried_off(path, before)
 
-    async def _blobs_in_git(self, path: str) -> list[str]:
-        """The path's versions in the stashes and commits that these tools have made, and that can still be reached."""
-        if self._in_git is None:
-            self._in_git, moves = {}, self._news.moves
-            stashes = [stash for stash in moves.after.stashes if stash not in moves.before.stashes]
-            diffs = [await stashed_files(self._tree, stash) for stash in [*stashes, *self._autostashes()]]
-            for move in (moves.moves or [])[-_MOST_COMMITS_SEARCHED:]:
-                is_commit = move.kind in ("commit", "amend") or move.message.startswith("commit")
-                if is_commit and await self._is_reachable(move.new):
-                    diffs.append(await diff_or_nothing(self._tree, moves.before.head, move.new))
-            for diff in diffs:
-                for name, difference in diff.items():
-                    if difference.new_blob:
-                        self._in_git.setdefault(f"{self._news.root}/{name}", []).append(difference.new_blob)
-        return self._in_git.get(path, [])
-
-    def _autostashes(self) -> list[str]:
-        """A rebase or merge that has stopped holds these outside the list of stashes."""
-        found = []
-        if isinstance(self._tree, Repository) and self._tree.config and self._news.moves.after.operation:
-            for name in ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"):
-                with contextlib.suppress(OSError), open(f"{self._tree.config.dirs.own}/{name}") as file:
-                    found += re.findall("[0-9a-f]{40,64}", file.read(100))
-        return found
-
-    async def _is_reachable(self, commit: str) -> bool:
-        if commit == self._news.moves.after.head:
-            return True
-        if await ask_git(self._tree, "merge-base", "--is-ancestor", commit, "HEAD") is not None:
-            return True
-        return bool(await ask_git(self._tree, "for-each-ref", "--count=1", "--contains", commit))
+    def _was_carried_off(self, path: str, before: Version) -> bool:
+        return was_carried_off(self._context, self._news.root, path, before)
 
     def _is_own_content(self, path: str, content: str) -> bool:
         for _, change in history_of(self._context.store, path, _VERSIONS_SEARCHED):
@@ -217,7 +185,7 @@ class LossFinder:
             file, dirty = self._news.files.get(path), self._tree.dirty.files.get(name) if self._tree else None
             # Staging or committing the file as it stands is the ordinary way for a staged version to go.
             is_staged_again = dirty is not None and bool(dirty.staged_blob)
-            if is_staged_again or (not (file and file.source >= Source.COMMAND) and await self._blobs_in_git(path)):
+            if is_staged_again or (not (file and file.source >= Source.COMMAND) and await self._in_git.blobs_of(path)):
                 continue
             known = file.before if file else standing or read_from_disk(path).version
             base = known.base if file or standing else known.content

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...state.git.reflog import Move, moves_between
 from ...state.store.memory import Position, TreeMemory
 from ...state.store.records import PUT_BACK, FileChange, Step, Version
-from ..record.git_objects import diff_or_nothing
+from ..record.git_objects import ask_git, diff_or_nothing
 from ..stamps import CLOCK_SLACK_NS
 from ..tasks import paced
 from ..trees.git.porcelain import Diff
@@ -17,6 +17,8 @@ from ..trees.tree import Tree
 from .context import Context
 from .polling import poll
 from .scene import position_of
+
+_MERGING = ("merge", "rebase", "cherry-pick", "revert")
 
 
 class Source(IntEnum):
@@ -131,14 +133,20 @@ def _meet(context: Context, root: str, tree: Tree | None) -> None:
         memory.heard_up_to[root] = max(ledger.latest if started is None else started, since)
 
 
-def mark_start_of_tools(context: Context) -> None:
+async def mark_start_of_tools(context: Context) -> None:
     """For telling who moved HEAD or dropped a stash, here and in the commit guard."""
     for root, tree in context.scene.trees.items():
         known, position = context.memory.trees[root], position_of(tree)
         at_tools = None if position == known.told else position
+        merged = await _merge_result(tree) if position.operation in _MERGING else ""
         staged = context.recorder.ledger(root).staged
-        if (at_tools, staged) != (known.at_tools, known.staged):
-            context.memory.trees[root] = replace(known, at_tools=at_tools, staged=dict(staged))
+        if (at_tools, staged, merged) != (known.at_tools, known.staged, known.merge_result):
+            context.memory.trees[root] = replace(known, at_tools=at_tools, staged=dict(staged), merge_result=merged)
+
+
+async def _merge_result(tree: Tree) -> str:
+    """Git deletes this ref when the operation ends."""
+    return (await ask_git(tree, "rev-parse", "--verify", "--quiet", "AUTO_MERGE") or b"").decode().strip()
 
 
 async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:

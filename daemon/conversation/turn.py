@@ -29,6 +29,7 @@ from .news import mark_start_of_tools, meet_blindly, meet_trees
 from .reminders import Reminders
 from .scene import Scene, Visitor, with_trees_entered
 from .sight import before_edit, note_finished, recall_earlier
+from .strays import take_changed_strays
 
 # How long a turn waits for git where that will bring an answer.
 _PATIENCE = 10.0
@@ -132,7 +133,7 @@ async def _work_out(
     if turn.starting:
         reply.block = await _refusal(context, turn.starting)
         if not reply.block:
-            presence = _begin(context, conversation, turn.starting, presence)
+            presence = await _begin(context, conversation, turn.starting, presence)
     recorder.announce(replace(presence, has_begun=False) if is_delivered else presence)
     if context.commands:
         # After a kill, a command whose end was not stored would go on taking others' changes for its own.
@@ -211,10 +212,11 @@ async def _refusal(context: Context, tool: ToolUse) -> str:
     return await write_refusal(context, tool) if tool.kind == "write" and context.scene.is_on("write_guard") else ""
 
 
-def _begin(context: Context, conversation: Conversation, tool: ToolUse, presence: Presence) -> Presence:
+async def _begin(context: Context, conversation: Conversation, tool: ToolUse, presence: Presence) -> Presence:
     if tool.is_command and not presence.has_begun:
         context.memory.spool = spool.position()
-        mark_start_of_tools(context)
+        await mark_start_of_tools(context)
+        take_changed_strays(context)
     conversation.ignored_files.hold(context)
     claim = claim_for(context, tool, presence.claims)
     if not claim.harmless:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ...state.store.disk import OnDisk, read_from_disk
 from ...state.store.records import LARGEST_KEPT, FileChange, Version, from_git, unread_id
+from ..stamps import changed_ns
 from ..trees.contents import Fingerprint
 from ..trees.dirty_files import DirtyFile
 from ..trees.git.crowds import is_crowded
@@ -140,7 +141,7 @@ class Survey:
             return True
         # An old file is new here only if a folder above it was moved in.
         folders = (f"{self._root}/{folder}" for folder in lineage(parent_of(path)))
-        return not self.may_uncover and any(_is_newer(folder, self._since) for folder in folders)
+        return not self.may_uncover and any(changed_ns(folder) >= self._since for folder in folders)
 
     async def _with_staged(self, path: str, was: Version | None, now: DirtyFile, after: Version) -> Version:
         blob = now.staged_blob if now.unstaged and now.staged_mode != GITLINK else ""
@@ -193,10 +194,3 @@ def vanished(root: str, files: Mapping[str, Version]) -> list[Finding]:
         if was.exists and not os.path.lexists(f"{root}/{path}"):
             findings.append(Finding(path, was, CLEAN))
     return findings
-
-
-def _is_newer(path: str, since: int) -> bool:
-    try:
-        return os.lstat(path).st_ctime_ns >= since
-    except OSError:
-        return True

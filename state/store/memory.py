@@ -32,6 +32,8 @@ class TreeMemory(Record, frozen=True):
     at_tools: Position | None = None
     # The contents that stood only in the index at that moment.
     staged: dict[str, str] = {}
+    # The tree that git had written for the merge, pick or rebase that stood open then.
+    merge_result: str = ""
     # Its tools have run there since git last answered.
     was_blind: bool = False
     has_own_work: bool = False
@@ -65,6 +67,16 @@ class Probe(Record, frozen=True):
     crowd: str
     named: str
     version: Version
+
+
+class Stray(Record, frozen=True):
+    """Others' work that was at `path`, and that a command moved to where no tree follows it."""
+
+    root: str
+    path: str
+    version: Version
+    # In its new place.
+    signature: str
 
 
 class Named(Record, frozen=True):
@@ -127,6 +139,7 @@ class Memory(msgspec.Struct, omit_defaults=True):
     wrote_over: dict[str, str] = {}
     polled: dict[str, Polled] = {}
     probes: dict[str, Probe] = {}
+    strays: dict[str, Stray] = {}
     # The ignored files that its tools made, with the signatures that they left.
     made_ignored: dict[str, str] = {}
 

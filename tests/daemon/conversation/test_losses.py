@@ -290,6 +290,63 @@ def test_a_part_of_a_huge_folder(sandbox, repo, agent):
         assert note.endswith(f"{names}\nIt was not kept, and cannot be restored.")
 
 
+def test_a_stash_excuses_only_the_part_of_a_huge_folder_that_it_holds(repo, agent):
+    repo.sh("mkdir -p data/old data/new; cd data; seq 5600 | xargs touch; echo my words | tee old/a new/b >c")
+    repo.sh(EDIT)
+    assert alarms(agent.bash("git stash -qu -- data/new")) == []
+    for command, name in [
+        ("git stash -q; rm -r data/old", "data/old"),
+        ("git stash -qu -- data/c; git stash drop -q", "data/c"),
+    ]:
+        (note,) = alarms(agent.bash(command))
+        assert note.endswith(f"{name}\nIt was not kept, and cannot be restored.")
+
+
+@pytest.mark.parametrize("one_shot", [False, True])
+def test_work_that_is_moved_out_of_view_and_destroyed_there(sandbox, repo, agent, one_shot):
+    agent.one_shot = one_shot
+    repo.sh("mkdir attic; echo attic/ >>.git/info/exclude; echo attic/ >>.gitignore; git commit -qam Attic")
+    for *harmless, last in [
+        ("mv drafts attic/", "ls attic", "rm -r attic/*"),
+        ("mv drafts/new.py ../aside.py", "mv ../aside.py attic/", "echo >attic/aside.py"),
+    ]:
+        file = repo.write("drafts/new.py", MINE)
+        assert [note for command in harmless for note in alarms(agent.bash(command))] == [], harmless
+        (note,) = alarms(agent.bash(last))
+        put_back(sandbox, note)
+        assert "drafts/new.py" in note and file.read_text() == MINE
+
+
+def test_what_raises_no_alarm_out_of_view(repo, agent):
+    for commands in [
+        ("cat ../aside.py >new.py; echo more >>new.py", "rm ../aside.py"),
+        ("cat ../aside.py >other.py; rm ../aside.py",),
+        ("echo more >>../aside.py", "mv ../aside.py ../further.py"),
+        ("mv ../aside.py new.py; git add -A; git commit -qm Kept", "git rm -q new.py"),
+    ]:
+        repo.sh(f'git clean -qfd; printf "{MINE}" >new.py')
+        for command in ("mv new.py ../aside.py", *commands):
+            assert alarms(agent.bash(command)) == [], command
+    repo.sh(f'printf "{MINE}# more\\n" >mine.py')
+    agent.bash("mv mine.py ../aside.py")
+    repo.sh("rm ../aside.py")
+    assert alarms(agent.bash("ls")) == []
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick"])
+def test_giving_up_its_own_merge_loses_only_what_someone_added_to_it(sandbox, repo, agent, operation):
+    repo.sh("git config core.autocrlf true; rm *.py; git checkout -q .")
+    repo.sh("git checkout -qb side; sed -i 's/return 1/return one/' a.py; echo some more words | tee -a b.py >new.py")
+    repo.sh("git add -A; git commit -qm Side; git checkout -q main")
+    repo.sh("sed -i 's/return 1/return first/' a.py; git commit -qam Main")
+    agent.bash(f"git {operation} side || true")
+    assert alarms(agent.bash(f"git {operation} --abort")) == []
+    agent.bash(f"git {operation} side || true")
+    agent.bash("sleep 0", meanwhile=lambda: repo.sh(EDIT))
+    (note,) = alarms(agent.bash(f"git {operation} --abort"))
+    assert "command: a.py\n" in note
+
+
 def test_undo_of_a_merge_over_uncommitted_work_leaves_both(sandbox, repo, agent):
     repo.sh(f"git checkout -qb up; sed -i 's/return 1/return one/' a.py; git commit -qam Up; git checkout -q -; {EDIT}")
     agent.prompt()

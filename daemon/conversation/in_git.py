@@ -1,0 +1,69 @@
+"""What git still holds of the files that a turn's tools took away."""
+
+import contextlib
+import re
+
+from ...state.store.records import Version, content_id
+from ..record.git_objects import ask_git, diff_or_nothing, stashed_files
+from ..trees.git.repository import Repository
+from .news import TreeNews
+
+_MOST_COMMITS_SEARCHED = 20
+
+
+class InGit:
+    """The stashes and commits that these tools have made, and that can still be reached."""
+
+    def __init__(self, news: TreeNews) -> None:
+        self._news = news
+        self._tree = news.tree
+        self._blobs: dict[str, list[str]] | None = None
+
+    async def blobs_of(self, path: str) -> list[str]:
+        return (await self._all_blobs()).get(path, [])
+
+    async def holds_files_in(self, folder: str) -> bool:
+        prefix = folder.rstrip("/") + "/"
+        return any(path.startswith(prefix) for path in await self._all_blobs())
+
+    async def checks_out_as(self, blob: str, path: str, content: str) -> bool:
+        data = await ask_git(self._tree, "cat-file", "--filters", f"--path={self._news.from_root(path)}", blob)
+        return data is not None and content_id(data) == content
+
+    async def is_merge_result(self, path: str, version: Version) -> bool:
+        """Whether git itself wrote this version, when a merge, pick or rebase of the conversation's stopped."""
+        merged = self._news.known.merge_result
+        if not (merged and version.doubtful):
+            return False
+        return await self.checks_out_as(f"{merged}:{self._news.from_root(path)}", path, version.content)
+
+    async def _all_blobs(self) -> dict[str, list[str]]:
+        if self._blobs is None:
+            self._blobs, moves = {}, self._news.moves
+            stashes = [stash for stash in moves.after.stashes if stash not in moves.before.stashes]
+            diffs = [await stashed_files(self._tree, stash) for stash in [*stashes, *self._autostashes()]]
+            for move in (moves.moves or [])[-_MOST_COMMITS_SEARCHED:]:
+                is_commit = move.kind in ("commit", "amend") or move.message.startswith("commit")
+                if is_commit and await self._is_reachable(move.new):
+                    diffs.append(await diff_or_nothing(self._tree, moves.before.head, move.new))
+            for diff in diffs:
+                for name, difference in diff.items():
+                    if difference.new_blob:
+                        self._blobs.setdefault(f"{self._news.root}/{name}", []).append(difference.new_blob)
+        return self._blobs
+
+    def _autostashes(self) -> list[str]:
+        """A rebase or merge that has stopped holds these outside the list of stashes."""
+        found = []
+        if isinstance(self._tree, Repository) and self._tree.config and self._news.moves.after.operation:
+            for name in ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"):
+                with contextlib.suppress(OSError), open(f"{self._tree.config.dirs.own}/{name}") as file:
+                    found += re.findall("[0-9a-f]{40,64}", file.read(100))
+        return found
+
+    async def _is_reachable(self, commit: str) -> bool:
+        if commit == self._news.moves.after.head:
+            return True
+        if await ask_git(self._tree, "merge-base", "--is-ancestor", commit, "HEAD") is not None:
+            return True
+        return bool(await ask_git(self._tree, "for-each-ref", "--count=1", "--contains", commit))
