@@ -3,7 +3,7 @@
 from ...state.base.errors import LookoutError
 from ...state.base.text import capped_list, safe_line, safe_text
 from ...state.blocks import blocks
-from .cast.artifacts import Artifacts, all_casts
+from .cast.artifacts import UNAPPLIED, Artifacts, all_casts
 from .cast.budget import UsageFile, limits, spending
 from .cast.losses import loss_lines
 from .cast.records import CastState, Status
@@ -116,6 +116,9 @@ def summary(artifacts: Artifacts, root: str, command: str, in_detail: bool = Fal
     if state.not_carried_over:
         names = capped_list(sorted(state.not_carried_over))
         lines.append(f"Not taken from the private trees, being repositories or ignored at the start: {names}")
+    if state.in_submodules:
+        lines.append(f"Not applied, being in submodules: {capped_list(sorted(state.in_submodules))}")
+        lines.append(f"  Unless the cast deleted them, its versions are in {safe_line(artifacts.path(UNAPPLIED))}")
     lines += [f"Loadout: {safe_line(state.source)}", f"Artifacts: {safe_line(artifacts.folder)}"]
     if status != "running":
         lines += _next_commands(state, f"{command} resume {artifacts.id}")

@@ -17,6 +17,8 @@ from ..site import Site, find_site
 from .records import CastState
 from .released import upgraded
 
+# Holds the files of an isolated cast that could not go into the user's tree.
+UNAPPLIED = "unapplied"
 _Content = TypeVar("_Content")
 _CAST_ID = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-\d{3}Z")
 

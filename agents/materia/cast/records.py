@@ -87,6 +87,8 @@ class CastState(msgspec.Struct, rename="camel"):
     anchor: ObjectId | None = None
     # What was made there and is no part of a result.
     not_carried_over: set[str] = set()
+    # Changed in private trees, and set aside in the cast's folder.
+    in_submodules: set[str] = set()
     # The number of the latest step begun; it names the step's Pi session.
     step: int = 0
     warned: bool = False

@@ -12,13 +12,12 @@ from ....state.timeline.plan import Plan, Replacement, find_obstacles, plan_file
 from ....state.timeline.put_back import taking_turn
 from ....state.timeline.versions import File
 from ....state.timeline.working_tree import delete_file, read_in_tree, write_file
+from ..cast.artifacts import UNAPPLIED
 from ..cast.cast import Cast
 from ..cast.plumbing import SUBMODULE, EntryChange
 from ..cast.reading import Activity
 from ..cast.stop import Stop
 from .merging import with_markers
-
-_SET_ASIDE = "unapplied"
 
 
 def apply_result(cast: Cast, despite_conflicts: bool = False) -> bool:
@@ -46,7 +45,7 @@ def apply_result(cast: Cast, despite_conflicts: bool = False) -> bool:
     if application.marked:
         cast.remark(f"Resolve the conflict markers in: {_names(application.marked)}")
     if blocked:
-        folder = safe_line(os.path.join(cast.artifacts.folder, _SET_ASIDE))
+        folder = safe_line(cast.artifacts.path(UNAPPLIED))
         cast.remark(f"Not applied: {_names(blocked)}\n  Unless the cast deleted them, its versions are in {folder}")
     return not (blocked or application.marked)
 
@@ -90,7 +89,7 @@ class _Application:
             return marked
 
     def set_aside(self, paths: list[str], scratch: str) -> None:
-        folder = os.path.join(self._cast.artifacts.folder, _SET_ASIDE)
+        folder = self._cast.artifacts.path(UNAPPLIED)
         for path in paths:
             if (new := self._changes[path].new).blob:
                 write_file(folder, f"{folder}/{path}", self._git.read(new, path), scratch)

@@ -2,10 +2,13 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ....state.timeline.working_tree import read_in_tree
+from ....state.timeline.versions import File
+from ....state.timeline.working_tree import read_in_tree, write_file
+from ..cast.artifacts import UNAPPLIED
 from ..cast.command import run_command
 from ..cast.hands_off import shell_environment
 from ..cast.plumbing import Plumbing, split_paths
@@ -16,6 +19,7 @@ from ..cast.stop import Stop
 from ..loadout.schema import CommandNode
 from ..site import Site
 from .copies import copy_files
+from .submodules import changes_in_submodules
 
 if TYPE_CHECKING:
     from ..cast.cast import Cast
@@ -44,6 +48,7 @@ class PrivateTree:
         self._is_set_up = False
         # What the set-up and the checks have left here, by signature. It is nobody's work until it changes again.
         self._leftovers: dict[str, str] = {}
+        self._in_submodules: set[str] = set()
 
     def switch_to(self, tree: str) -> None:
         self._git.run("read-tree", "-u", "--reset", tree)
@@ -54,7 +59,9 @@ class PrivateTree:
 
     def _changes(self) -> set[str]:
         tracked, new = unindexed_changes(self._git)
-        return {path for path in tracked + new if self._leftovers.get(path) != self._signature(path)}
+        self._in_submodules = changes_in_submodules(self._git)
+        changed = {*tracked, *new, *self._in_submodules}
+        return {path for path in changed if self._leftovers.get(path) != self._signature(path)}
 
     def _leave(self, paths: set[str]) -> None:
         self._leftovers |= {path: self._signature(path) for path in paths}
@@ -62,12 +69,24 @@ class PrivateTree:
     def _keep(self, task: Task, paths: set[str]) -> None:
         work = self._cast.state.work
         apart = {path for path in paths if path.endswith("/") or work.is_private(path)}
-        self._leave(apart)
+        in_submodules = (paths & self._in_submodules) - apart
+        self._leave(apart | in_submodules)
         with self._cast.exclusively():
             self._cast.state.not_carried_over |= apart
-        if paths - apart:
-            self._git.take_from_disk(paths - apart)
+            self._set_aside(task, in_submodules)
+        if carried := paths - apart - in_submodules:
+            self._git.take_from_disk(carried)
             task.result = self._git.line("write-tree", "--missing-ok")
+
+    def _set_aside(self, task: Task, paths: set[str]) -> None:
+        """By task, since two may have changed one file."""
+        root, artifacts = self._git.root, self._cast.artifacts
+        folder = os.path.normpath(os.path.join(artifacts.path(UNAPPLIED), task.folder))
+        for path in paths:
+            found = read_in_tree(root, f"{root}/{path}", sys.maxsize)
+            if found.data is not None:
+                write_file(folder, f"{folder}/{path}", File(found.data, found.version.mode), artifacts.folder)
+        self._cast.state.in_submodules |= paths
 
     def _set_up(self, task: Task) -> None:
         """Not before it is needed, so a planner neither waits for it nor sees the copies."""

@@ -215,6 +215,21 @@ def test_unusual_repositories_can_be_isolated_from_a_subfolder(sandbox, setup):
 
 
 @pytest.mark.parametrize(
+    "setup", ["true", "git -c protocol.file.allow=always submodule -q update --init; touch lib/made"]
+)
+def test_work_in_a_submodule_is_set_aside_and_named(sandbox, repo, setup):
+    outer = sandbox.repo("outer")
+    outer.sh("git -c protocol.file.allow=always submodule -q add ../repo lib; git commit -qm Library")
+    materia = Materia(sandbox, outer)
+    work = command("echo changed >lib/shared; mkdir lib/src; echo new >lib/src/new; echo top >top")
+    materia.loadout(isolate=True, setup=setup, **only(work=work))
+    assert "Not applied, being in submodules: lib/shared, lib/src/new\n" in materia("run", "x").stdout
+    kept = [next(materia.cast.glob(f"unapplied/**/lib/{name}")).read_text() for name in ("shared", "src/new")]
+    assert kept == ["changed\n", "new\n"]
+    assert (outer / "top").exists() and (outer / "lib/shared").read_text() == LINES
+
+
+@pytest.mark.parametrize(
     ("keys", "cause"),
     [
         ({"parallel": 0}, "parallel: it is 0, but must be a whole number from 1 up and at most 32"),
