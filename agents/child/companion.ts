@@ -3,11 +3,17 @@
 // As a .js file, Node would load it itself, and its import of Pi would load a second copy, for 0.6 s.
 import { once } from "node:events";
 import { connect } from "node:net";
-import { VERSION } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
 
 const GRACE_MS = 3000;
 
-function endGroup() {
+interface Greeting {
+  instructions: string;
+  tools: string[];
+  apiKey: string | null;
+}
+
+function endGroup(): void {
   // Pi's own handler kills the running commands, which have process groups of their own.
   process.on("exit", () => process.kill(0, "SIGKILL"));
   setTimeout(() => process.kill(0, "SIGKILL"), GRACE_MS);
@@ -15,22 +21,22 @@ function endGroup() {
 }
 
 async function connectToRunner() {
-  const socket = connect(process.env.PI_LOOKOUT_RUNNER).setEncoding("utf8");
+  const socket = connect(process.env.PI_LOOKOUT_RUNNER ?? "").setEncoding("utf8");
   await once(socket, "connect");
-  const waiting = [];
+  const waiting: ((answer: never) => void)[] = [];
   let received = "";
-  socket.on("data", (chunk) => {
+  socket.on("data", (chunk: string) => {
     const lines = (received + chunk).split("\n");
-    received = lines.pop();
-    for (const line of lines) waiting.shift()?.(JSON.parse(line));
+    received = lines.pop() ?? "";
+    for (const line of lines) waiting.shift()?.(JSON.parse(line) as never);
     if (!waiting.length) socket.unref();
   });
   socket.on("error", () => {}).on("close", endGroup);
   // A broken stdout can make Pi exit before the closed socket is seen.
   process.once("exit", (status) => status === 1 && process.emit("SIGTERM"));
-  const tell = (event) => socket.write(`${JSON.stringify(event)}\n`);
-  const ask = (type, fields) =>
-    new Promise((resolve) => {
+  const tell = (event: object) => socket.write(`${JSON.stringify(event)}\n`);
+  const ask = <Answer>(type: string, fields?: object) =>
+    new Promise<Answer>((resolve) => {
       waiting.push(resolve);
       socket.ref();
       tell({ type, ...fields });
@@ -39,24 +45,26 @@ async function connectToRunner() {
 }
 
 /** Pi has no call that sets a key above the stored ones, so its --api-key is a stand-in that the provider swaps. */
-function useApiKey(pi, { model, modelRegistry }, key) {
-  const provider = modelRegistry.getProvider(model.provider);
-  const method = provider.auth.apiKey;
-  const resolve = (input) => method.resolve({ ...input, credential: { type: "api_key", key } });
+function useApiKey(pi: ExtensionAPI, { model, modelRegistry }: ExtensionContext, key: string): void {
+  const provider = model && modelRegistry.getProvider(model.provider);
+  const method = provider?.auth.apiKey;
+  if (!provider || !method) return;
+  const resolve: typeof method.resolve = (input) => method.resolve({ ...input, credential: { type: "api_key", key } });
   pi.registerProvider({ ...provider, auth: { ...provider.auth, apiKey: { ...method, resolve } } });
 }
 
-export default async function childPi(pi) {
+export default async function childPi(pi: ExtensionAPI): Promise<void> {
   const runner = await connectToRunner();
-  const { instructions, tools, apiKey } = await runner.ask("lookout_hello", { version: VERSION });
-  const report = (usage, call) => void (usage && runner.tell({ type: "lookout_usage", usage, call }));
+  const { instructions, tools, apiKey } = await runner.ask<Greeting>("lookout_hello", { version: VERSION });
+  const report = (usage: unknown, call?: unknown) =>
+    void (usage && runner.tell({ type: "lookout_usage", usage, call }));
   const awaitLeave = async () => void (await runner.ask("lookout_request"));
   // The Runner of engine.ts.
-  globalThis[Symbol.for("pi-lookout.runner")] = {
+  Reflect.set(globalThis, Symbol.for("pi-lookout.runner"), {
     report,
     mayRequest: () => runner.ask("lookout_tool_request"),
-    ask: (question) => runner.ask("lookout_question", { question }),
-  };
+    ask: (question: object) => runner.ask("lookout_question", { question }),
+  });
 
   if (apiKey) pi.on("session_start", (_event, ctx) => useApiKey(pi, ctx, apiKey));
 
@@ -65,7 +73,10 @@ export default async function childPi(pi) {
     const field = options.forceSystemPrompt === undefined ? "appendSystemPrompt" : "forceSystemPrompt";
     options[field] = [options[field], instructions].filter(Boolean).join("\n\n");
   });
-  pi.on("message_end", ({ message }) => report(message.usage, message.details?.lookoutCall));
+  pi.on("message_end", ({ message }) => {
+    const { usage, details } = message as { usage?: unknown; details?: { lookoutCall?: string } };
+    report(usage, details?.lookoutCall);
+  });
   pi.on("session_compact", (event) => report(event.compactionEntry.usage));
   pi.on("context", awaitLeave);
   pi.on("session_before_compact", awaitLeave);
