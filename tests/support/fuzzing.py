@@ -34,6 +34,30 @@ async def run_git(*arguments, real=git_process.run_git, **options):
 
 git_process.run_git = run_git
 """
+# A difference that depends on timing may never come again, so its account must hold all that the daemon did.
+_TRACE = """
+from pi_lookout.daemon.trees.git.answers import Answers
+from pi_lookout.daemon.trees.git.repository import Repository
+
+def trace(*words):
+    with open(f"{root}/trace", "a") as file:
+        print(*map(ascii, words), file=file)
+
+async def update(self, config, pathspecs, *others, real=Answers.update):
+    trace(self._root, "asks git", pathspecs)
+    return await real(self, config, pathspecs, *others)
+
+async def refresh(self, events, real=Repository._refresh):
+    trace(self.root, events)
+    try:
+        return await real(self, events)
+    finally:
+        rows = self._answers.rows
+        tracked = {path: row.staged + row.unstaged for path, row in rows.tracked.items() if "pad" not in path}
+        trace(self.root, "rows", tracked, list(rows.untracked))
+
+Answers.update, Repository._refresh = update, refresh
+"""
 # So that a small repository takes the ways that are meant for large ones.
 _LOW_LIMITS = """
 from pi_lookout.daemon.trees.git import crowds
@@ -60,12 +84,14 @@ class Fuzzer:
         self.compared = self.intrusions = 0
         self._sandbox = sandbox
         self._armed = sandbox.root / "armed"
+        self._trace = sandbox.root / "trace"
         self._pauses = socket.create_server(str(sandbox.root / "pauses"), family=socket.AF_UNIX)
         self._is_fsevents = watcher == "fsevents"
         if self._is_fsevents:
             (sandbox.root / "drop").touch()
         sandbox.settings(f'[daemon]\nwatcher = "{"portable" if self._is_fsevents else watcher}"\n')
-        sandbox.start_daemon(_INTERCEPT + fsevents_stand_in.PRELUDE * self._is_fsevents + _LOW_LIMITS * low_limits)
+        stand_in = fsevents_stand_in.PRELUDE * self._is_fsevents
+        sandbox.start_daemon(_INTERCEPT + _TRACE + stand_in + _LOW_LIMITS * low_limits)
 
     def run(self, seed, steps, set_up="plain"):
         """Returns an account of the first difference, if there is one."""
@@ -73,6 +99,7 @@ class Fuzzer:
         files = {f"{folder}/{number:02}": "x\n" for folder in ("a/b/pad", "pad") for number in range(40 * (seed % 2))}
         repo = self._sandbox.repo(f"{seed}/repo", {"f": "one\n", "a/g.txt": "two\n", "a/b/f": "same\n" * 30} | files)
         repo.sh(SET_UPS[set_up])
+        self._trace.write_text("")
         chance, twins = random.Random(seed), set_up == "mac"
         operations = Operations(repo, chance, twins=twins)
         # The daemon's timing decides how often it pauses. That must not change the operations of the other steps.
@@ -84,10 +111,15 @@ class Fuzzer:
                     step = self._step_with_late_events if is_late else self._step
                     difference = step(connection, chance, operations, intruder)
                     if difference := difference or self._compare(repo, self._sync(connection)):
-                        return "\n".join([difference, *(ascii(entry)[:150] for entry in operations.log[-14:])])
+                        return self._account(difference, repo, operations)
         finally:
             shutil.rmtree(repo.path.parent, ignore_errors=True)
         return None
+
+    def _account(self, difference, repo, operations):
+        steps = [ascii(entry)[:150] for entry in operations.log[-14:]]
+        refreshes = [line.replace(str(repo), "")[:600] for line in self._trace.read_text().splitlines()[-20:]]
+        return "\n".join([difference, *steps, "--- the daemon's last refreshes", *refreshes])
 
     def _step(self, connection, chance, operations, intruder):
         operations.log.append(["--- step"])

@@ -43,6 +43,7 @@ CONFIG = [
     ("core.symlinks", ["true", "true", "false"]),
     ("core.excludesFile", ["../excludes", "../none"]),
     ("diff.ignoreSubmodules", ["none", "untracked", "dirty", "all"]),
+    ("index.sparse", ["true", "false"]),
     ("filter.x.clean", ["cat", "sh ../filter"]),
 ]
 

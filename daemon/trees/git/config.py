@@ -96,6 +96,7 @@ class Config:
         self.filemode = self._flag("core.filemode", True)
         self.autocrlf = self._flag("core.autocrlf")
         self.is_sparse = self._flag("core.sparsecheckout")
+        self.wants_sparse_index = self.is_sparse and self._flag("index.sparse")
         # Git refuses a split index that it can make sparse, and whether it can depends on the whole index.
         self.may_refuse_index = self._flag("core.splitindex") and self._flag("index.sparse")
         self.exact_names = not self._flag("core.ignorecase") and not self._flag("core.precomposeunicode")

@@ -274,6 +274,13 @@ class Index(Tracked):
         """A sparse index has one entry for a whole folder, and does not say which files in it are tracked."""
         return self.may_have_skipped and self.entry(parent_of(self.widen(path)) + "/") is not None
 
+    def may_be_made_sparse(self, path: str) -> bool:
+        """Whether git may fold the folder above `path` into one entry. It folds only skipped entries."""
+        if not (folder := parent_of(path)):
+            return False
+        nearest = self.entry(path) or self.entry(next(self.paths_in(path), "") or next(self.paths_in(folder), ""))
+        return nearest is not None and nearest.skipped
+
     def may_track(self, folder: str) -> bool:
         return bool(self.entry(folder)) or self.has_beneath(folder) or self.in_sparse_folder(folder)
 

@@ -21,7 +21,10 @@ def pathspecs_for(view: View, paths: set[str], all_staged: bool) -> list[str] | 
         return None
     tops = {rows.folder_row_above(path) or path for path in (path.rstrip("/") for path in paths)}
     tops = set(topmost(set(map(index.widen, tops))))
+    # A pathspec matches nothing in a folder that is one entry. Git also makes those as it reads a full index.
     if any(map(index.in_sparse_folder, tops)):
+        return None
+    if view.config.wants_sparse_index and any(map(index.may_be_made_sparse, tops)):
         return None
     # Many files in few folders are asked about by folder.
     while len(tops) > _MOST_PATHSPECS:

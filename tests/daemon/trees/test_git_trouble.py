@@ -127,3 +127,12 @@ def test_an_index_that_repeats_an_entry(sandbox):
     damaged = index[:8] + (2).to_bytes(4) + index[12:76] * 2
     repo.write(".git/index.new", damaged + hashlib.sha1(damaged).digest()).rename(repo / ".git/index")
     assert connection.summary() == git_summary(repo) and git_summary(repo)["uncommitted"]
+
+
+def test_a_full_index_that_git_makes_sparse_as_it_reads_it(sandbox):
+    repo = sandbox.repo(files={"a/f": "1\n", "link": "1\n"})
+    repo.sh("mkdir -p far/sub; echo 1 >far/new; echo 2 >far/sub/new; git add far; git sparse-checkout set --cone a")
+    repo.git("config", "--worktree", "index.sparse", "true")
+    connection = Connection(sandbox, repo).watched()
+    repo.sh("ln -sf a/f link")
+    assert connection.summary() == git_summary(repo) and git_summary(repo)["uncommitted"] == 3
