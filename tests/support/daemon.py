@@ -47,7 +47,17 @@ class Connection:
         self.close()
 
 
-FIELDS = ("branch", "head", "upstream", "ahead", "behind", "uncommitted", "conflicts", "upstream_gone")
+FIELDS = (
+    "branch",
+    "head",
+    "upstream",
+    "ahead",
+    "behind",
+    "uncommitted",
+    "conflicts",
+    "conflict_count",
+    "upstream_gone",
+)
 
 
 def comparable(repo):
@@ -73,7 +83,8 @@ def git_summary(repo, env=None):
         "ahead": ahead,
         "behind": behind,
         "uncommitted": sum(not line.startswith("# ") for line in lines),
-        "conflicts": conflicts,
+        "conflicts": conflicts[:100],  # As many as the state lists.
+        "conflict_count": len(conflicts),
         "upstream_gone": "branch.upstream" in headers
         and "branch.ab" not in headers
         and headers["branch.oid"] != "(initial)",
