@@ -115,7 +115,9 @@ def summary(artifacts: Artifacts, root: str, command: str, in_detail: bool = Fal
     lines += filter(None, [state.problem, *state.remarks, *loss_lines(state.work, root)])
     if state.not_carried_over:
         names = capped_list(sorted(state.not_carried_over))
-        lines.append(f"Not taken from the private trees, being repositories or ignored at the start: {names}")
+        lines.append(
+            f"Not taken from the private trees, being repositories, copies of secrets or ignored at the start: {names}"
+        )
     if state.in_submodules:
         lines.append(f"Not applied, being in submodules: {capped_list(sorted(state.in_submodules))}")
         lines.append(f"  Unless the cast deleted them, its versions are in {safe_line(artifacts.path(UNAPPLIED))}")

@@ -11,9 +11,10 @@ from ...state.base.errors import LookoutError
 from ...state.base.files import read_user_file
 from ...state.base.interrupts import uninterrupted
 from ...state.base.text import safe_line, safe_text
+from ...state.git.ignoring import may_be_ignored
 from ..child.pi import Job, Outcome, Parent, Progress, run_child
 from ..child.usage import Usage
-from .changes import additions, changed_lines, is_ignored, prepare_diffs, shown_diff
+from .changes import additions, changed_lines, prepare_diffs, shown_diff
 from .confinement import Confinement, FileCall
 from .marker import AnimateFile, find_animate, require_feature
 from .threads import FILE_LIMIT, Threads
@@ -106,7 +107,7 @@ class _Call:
         self.before, self.marker_before = _read(target)
         self.thread = thread or threads.start()
         self.confinement = Confinement(target)
-        self.is_private = is_ignored(target.file)
+        self.is_private = may_be_ignored(target.file)
         if self.is_private:
             threads.forget_copies()
         self.last_seen = threads.last_seen(self.thread)

@@ -1,11 +1,9 @@
 """How a change to an animate file or its marker is shown to a model."""
 
 import codecs
-import os
 
 from ...state.base.text import capped_list
 from ...state.diffs import DiffLimits, capped_diff, hunks
-from ...state.git.runner import Git, GitError
 
 _LIMITS = DiffLimits(lines=200, line_length=500, characters=16_000)
 
@@ -13,16 +11,6 @@ _LIMITS = DiffLimits(lines=200, line_length=500, characters=16_000)
 def prepare_diffs() -> None:
     """Pays for the slow import now, while the maintainer's Pi starts, and not when the caller waits for the reply."""
     hunks(b"", b"")
-
-
-def is_ignored(file: str) -> bool:
-    """Such a file may hold secrets, so it is neither copied nor shown."""
-    folder, name = os.path.split(file)
-    try:
-        Git().run(folder, "check-ignore", "--quiet", f"./{name}")
-    except GitError:
-        return False
-    return True
 
 
 def shown_diff(before: bytes | None, after: bytes | None) -> str:
@@ -35,7 +23,7 @@ def changed_lines(before: bytes | None, after: bytes | None) -> str:
         return ""
     starts = [str(max(hunk.new_start, 1)) for hunk in hunks(before or b"", after or b"")]
     where = f" It differs at line {capped_list(starts)}." if starts else ""
-    return f"[git ignores this file, so its content is not shown.{where}]"
+    return f"[This file may hold secrets, so its content is not shown.{where}]"
 
 
 def _plain(content: bytes | None) -> bytes:

@@ -8,6 +8,7 @@ from ...state.base.errors import LookoutError
 from ...state.base.files import read_user_file
 from ...state.base.paths import is_within, project_folder
 from ...state.base.text import safe_line, safe_text
+from ...state.git.ignoring import may_be_ignored
 from ...state.markers import MARKER_FOLDER, THREADS_FOLDER, marker_of
 from ...state.settings import load_settings
 
@@ -129,4 +130,9 @@ def _checked(name: str, cwd: str) -> AnimateFile:
             )
     if os.path.islink(paths[1]) and (found.marker == found.file or os.path.isfile(marker_of(found.marker))):
         raise LookoutError(f"{safe_line(paths[1])} links to an animate file. Replace the link.")
+    is_elsewhere = os.path.basename(os.path.dirname(found.marker)) != MARKER_FOLDER
+    if is_elsewhere and may_be_ignored(found.marker):
+        raise LookoutError(
+            f"{safe_line(paths[1])} links to {safe_line(found.marker)}, which may hold secrets. Replace the link."
+        )
     return found

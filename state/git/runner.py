@@ -61,7 +61,8 @@ _DECIDING_PREFIXES = (
 
 
 class GitError(LookoutError):
-    pass
+    # If git itself exited with one.
+    status: int | None = None
 
 
 def hook_names(config_keys: Iterable[str]) -> list[str]:
@@ -146,7 +147,9 @@ class Git:
 
 
 def failure(status: int, output: bytes) -> GitError:
-    return GitError(os.fsdecode(output[-2000:]).strip() or f"git exited with status {status}.")
+    error = GitError(os.fsdecode(output[-2000:]).strip() or f"git exited with status {status}.")
+    error.status = status
+    return error
 
 
 def cannot_start(error: OSError) -> GitError:

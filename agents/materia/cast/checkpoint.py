@@ -99,8 +99,9 @@ def _commit(visit: Visit, chosen: list[Portion], message: str) -> None:
     cast.show_activity(visit.task, f"committing {counted(len(chosen), 'file')}")
     parts = {portion.path: portion.part for portion in chosen if portion.extent == "lines"}
     whole = {portion.path for portion in chosen} - parts.keys()
+    staged = {path for path in whole if any(change.before.staged for change in state.work.files.get(path, ()))}
     with cast.home.reporting(ToolUse("other", command="the checkpoint's hooks"), Activity(visit.task.folder)):
-        commit = cast.checkpointer.commit(whole, parts, cast.artifacts.write("maintenance/final.md", message))
+        commit = cast.checkpointer.commit(whole, parts, cast.artifacts.write("maintenance/final.md", message), staged)
         state.commits.append(commit)
     for portion in chosen:
         for change in state.work.files[portion.path]:
@@ -121,7 +122,7 @@ def _remark_on_rest(cast: Cast, division: Division, chosen: list[Portion]) -> No
         "Left uncommitted, since they changed only during a command and may be yours": [
             portion.path for portion in left if not portion.is_casts
         ],
-        "Left uncommitted, since they were ignored when the cast began": [
+        "Left uncommitted, since they or their originals were ignored when the cast began": [
             path for path in work.changed_paths() if work.is_private(path) and path in uncommitted
         ],
         # A hook may have changed them again.

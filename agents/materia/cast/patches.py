@@ -50,7 +50,7 @@ def diff_of(work: CastWork, root: str, task: str | None) -> str:
         for path, (before, after) in stretches:
             try:
                 if work.is_private(path):
-                    raise NotKept("it was ignored when the cast began")
+                    raise NotKept("it or its original was ignored when the cast began")
                 pieces.append(patch(path, texts.read(path, before), texts.read(path, after)))
             except NotKept as reason:
                 pieces.append(not_shown(path, reason))

@@ -3,13 +3,12 @@
 import contextlib
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ....state.base.errors import LookoutError
 from ....state.base.paths import is_within
-from ....state.git.runner import Git
+from ....state.git.ignoring import stand_in_repository
 from ....state.store.contents import is_kept
 from ....state.store.database import Store
 from ....state.store.policy import load_policy
@@ -18,6 +17,7 @@ from ....state.store.steps import changes_of, select_steps, steps_after
 from ..site import Site
 from .naming import CommandLine, text_names
 from .plumbing import Plumbing, split_paths
+from .secrets import copies_among
 from .work import CastChange, CastLoss, CastWork, Maker
 
 _PATIENCE = 30.0
@@ -34,10 +34,8 @@ def open_store() -> Iterator[Store]:
 
 def ignored_files(site: Site) -> set[str]:
     """The ignored files, and the ignored folders with a trailing slash."""
-    with tempfile.TemporaryDirectory() as scratch:
-        if not site.has_git:
-            Git().run(scratch, "init", "--quiet", "--bare", "--template=")
-        git = Plumbing(site.root) if site.has_git else Plumbing(site.root, GIT_DIR=scratch, GIT_WORK_TREE=site.root)
+    with contextlib.nullcontext({}) if site.has_git else stand_in_repository(site.root) as variables:
+        git = Plumbing(site.root, **variables)
         listed = split_paths(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
     # git also lists a folder that merely holds nothing but ignored files, and then lists those as well.
     parents = {path[: path.rfind("/", 0, -1) + 1] for path in listed}
@@ -76,6 +74,8 @@ class _StepReader:
                 self._note_unreported_losses(step, changes)
             work.read_up_to = step.time
         self._take_what_the_builder_names()
+        new = (path for path, changes in work.files.items() if not changes[0].before.exists)
+        work.copies = copies_among(new, root, work, root)
 
     def _name(self, path: str) -> str:
         return os.path.relpath(path, self._site.root)
@@ -88,7 +88,9 @@ class _StepReader:
         if step.kind == "loss":
             if not self._was_casts_own(path, change):
                 work.losses[path] = CastLoss(change.before.content, step.id, is_loss_step=True)
-        elif is_within(change.path, self._site.root) and not change.before.ignored and step.kind != "found":
+        elif change.before.ignored:
+            work.taken_secrets.add(change.before.content)
+        elif is_within(change.path, self._site.root) and step.kind != "found":
             maker = self._maker(step, change)
             if step.root != self._site.root:
                 work.nested.update([path] if maker == "cast" else [])

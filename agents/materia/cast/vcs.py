@@ -28,8 +28,11 @@ class Checkpointer(Protocol):
         """As it would stand on disk."""
         ...
 
-    def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str) -> str:
-        """`whole` go in as they are on disk, and `parts` as they are given. Returns the new commit's id."""
+    def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str, staged: set[str]) -> str:
+        """`whole` go in as they are on disk, and `parts` as they are given. Returns the new commit's id.
+
+        Of `staged`, the index has a version of the user's that the files do not.
+        """
         ...
 
 
@@ -47,7 +50,7 @@ class GitCheckpointer:
     def read(self, path: str, entry: TreeEntry) -> File:
         return self._git.read(entry, path)
 
-    def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str) -> str:
+    def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str, staged: set[str]) -> str:
         """As `git commit --only` does it, with an index of its own. That command cannot take part of a file."""
         git = self._git
         self._require_no_operation()
@@ -63,7 +66,7 @@ class GitCheckpointer:
             with uninterrupted():
                 if git.head() != parent:
                     self._take_out(scratch, others, wanted, parent)
-                    self._update_index(whole, wanted, parent)
+                    self._update_index(whole - staged, {*parts, *staged}, parent)
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(index)
         return git.line("rev-parse", "HEAD")
@@ -102,12 +105,12 @@ class GitCheckpointer:
             scratch.set_entries(wanted)
             scratch.run("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--cleanup=verbatim")
 
-    def _update_index(self, whole: set[str], parts: dict[str, TreeEntry], parent: str | None) -> None:
+    def _update_index(self, whole: set[str], merged: set[str], parent: str | None) -> None:
         """What the user had staged stays staged, on top of the new commit."""
         git = self._git
         entries = git.in_tree("HEAD", whole)
-        staged, old = git.in_index(parts), git.in_tree(parent, parts)
-        for path, new in parts.items():
+        staged, old = git.in_index(merged), git.in_tree(parent, merged)
+        for path, new in git.in_tree("HEAD", merged).items():
             with contextlib.suppress(Conflict):
                 entries[path] = git.write(apply_change(*map(git.read, (staged[path], old[path], new))))
         git.set_entries(entries)
@@ -135,7 +138,7 @@ class JjCheckpointer:
     def read(self, path: str, entry: TreeEntry) -> File:
         return self._objects.read(entry)
 
-    def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str) -> str:
+    def commit(self, whole: set[str], parts: Mapping[str, File], message_file: str, staged: set[str]) -> str:
         with open(message_file, encoding="utf-8") as file:
             message = file.read()
         paths = sorted([*whole, *parts])

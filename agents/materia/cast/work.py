@@ -49,6 +49,9 @@ class CastWork(msgspec.Struct, rename="camel"):
     # The files, and the folders with a trailing slash, that were ignored at the start. They stay out of diffs and
     # checkpoints even if the rules change.
     private: set[str] = set()
+    # The contents of those that have been deleted or replaced since, and the new files that are copies of any.
+    taken_secrets: set[str] = set()
+    copies: set[str] = set()
 
     def add(self, path: str, change: CastChange) -> None:
         changes = self.files.setdefault(path, [])
@@ -78,7 +81,7 @@ class CastWork(msgspec.Struct, rename="camel"):
         return [path for path in sorted(self.files) if self.stretches(path, task)]
 
     def is_private(self, path: str) -> bool:
-        return not self.private.isdisjoint([path, *folders_above(path)])
+        return path in self.copies or not self.private.isdisjoint([path, *folders_above(path)])
 
 
 def is_same(one: Version, other: Version) -> bool:

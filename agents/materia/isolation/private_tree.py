@@ -15,6 +15,7 @@ from ..cast.plumbing import Plumbing, split_paths
 from ..cast.reading import Activity
 from ..cast.records import Task
 from ..cast.reporter import on_behalf_of
+from ..cast.secrets import copies_among
 from ..cast.stop import Stop
 from ..loadout.schema import CommandNode
 from ..site import Site
@@ -48,6 +49,8 @@ class PrivateTree:
         self._is_set_up = False
         # What the set-up and the checks have left here, by signature. It is nobody's work until it changes again.
         self._leftovers: dict[str, str] = {}
+        # As of the last listing.
+        self._new: set[str] = set()
         self._in_submodules: set[str] = set()
 
     def switch_to(self, tree: str) -> None:
@@ -59,7 +62,7 @@ class PrivateTree:
 
     def _changes(self) -> set[str]:
         tracked, new = unindexed_changes(self._git)
-        self._in_submodules = changes_in_submodules(self._git)
+        self._new, self._in_submodules = set(new), changes_in_submodules(self._git)
         changed = {*tracked, *new, *self._in_submodules}
         return {path for path in changed if self._leftovers.get(path) != self._signature(path)}
 
@@ -69,6 +72,7 @@ class PrivateTree:
     def _keep(self, task: Task, paths: set[str]) -> None:
         work = self._cast.state.work
         apart = {path for path in paths if path.endswith("/") or work.is_private(path)}
+        apart |= copies_among(paths & self._new, self._git.root, work, self._cast.site.root)
         in_submodules = (paths & self._in_submodules) - apart
         self._leave(apart | in_submodules)
         with self._cast.exclusively():

@@ -70,7 +70,7 @@ def _targets(node: Node) -> list[str]:
     return [target for target in (node.after(True), node.after(False)) if target and target != END]
 
 
-def reachable(loadout: Loadout, start: str | None = None) -> dict[str, Node]:
+def reachable(loadout: Loadout, start: str | None = None, not_past: Collection[str] = ()) -> dict[str, Node]:
     """The nodes that a cast can come to, from the entry or from `start`, nearest first."""
     nodes = loadout.pipeline.nodes
     queue = [] if start == END else [start or loadout.pipeline.entry]
@@ -78,7 +78,7 @@ def reachable(loadout: Loadout, start: str | None = None) -> dict[str, Node]:
     for name in queue:
         if name not in found:
             found[name] = nodes[name]
-            queue += _targets(nodes[name])
+            queue += [] if name in not_past else _targets(nodes[name])
     return found
 
 

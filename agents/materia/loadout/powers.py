@@ -49,12 +49,22 @@ def _general(loadout: Loadout, plain: Loadout) -> Iterator[Power]:
         yield _power("autoCommit", True, "commits without asking")
     if loadout.confirm_plan is False:
         yield _power("confirmPlan", False, "builds without showing you the plan")
+    if _builds_before_planning(loadout):
+        yield _power("pipeline.entry", loadout.pipeline.entry, "builds without showing you a plan")
     if (loadout.parallel or 1) > 1:
         yield _power("parallel", loadout.parallel, "runs tasks at once, and each can pass the limit by a response")
     if loadout.is_isolated and loadout.setup:
         yield _power("setup", loadout.setup, "runs in your shell")
     if loadout.is_isolated and loadout.copy:
         yield _power("copy", loadout.copy, "copies ignored files to the roles' trees")
+
+
+def _builds_before_planning(loadout: Loadout) -> bool:
+    planners = [name for name, node in loadout.pipeline.nodes.items() if duty_of(name, node) == "plan"]
+    nodes = {name: node for name, node in reachable(loadout, not_past=planners).items() if name not in planners}
+    return any(
+        isinstance(node, AgentNode) and tools_of(loadout, name, node) == "coding" for name, node in nodes.items()
+    )
 
 
 def _of_role(loadout: Loadout, plain: Loadout, name: str, node: AgentNode) -> Iterator[Power]:

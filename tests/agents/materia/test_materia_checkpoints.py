@@ -229,3 +229,29 @@ def test_a_cast_is_refused_where_the_timeline_does_not_record(sandbox, repo):
     sandbox.settings("[features]\ntimeline = false\n")
     assert "needs the timeline, which is off" in Materia(sandbox, repo)("run", "x", status=1).stderr
     assert not (repo / ".pi").exists()
+
+
+@pytest.mark.parametrize(("way", "isolate"), [("cp", False), ("mv", False), ("cp", True)])
+def test_a_copy_of_an_ignored_file_is_neither_shown_nor_committed(sandbox, way, isolate):
+    repo = sandbox.repo(files={".gitignore": "/.env\n"})
+    repo.write(".env", "KEY=hunter2\n")
+    materia = Materia(sandbox, repo)
+    work = command(f"{way} .env settings; echo KEY=example >example", next="evaluator")
+    materia.loadout(
+        **({"isolate": True, "copy": [".env"]} if isolate else {}), pipeline={"entry": "work", "nodes": {"work": work}}
+    )
+    materia.script(PASS, MESSAGE)
+    assert "settings" in materia("run", "x", "--commit").stdout
+    assert "KEY=example" in materia.requests[0].user_text and repo.git("ls-files") == ".gitignore\nexample"
+    assert not any("hunter2" in request.user_text for request in materia.requests)
+
+
+def test_a_version_that_stands_only_in_the_index_stays_staged(sandbox, repo):
+    repo.write("list", "one\ntwo\nthree\n")
+    repo.commit()
+    repo.sh("echo staged >>list; git add list; git show HEAD:list >list")
+    cast(sandbox, repo, "sed -i s/one/first/ list")
+    assert [repo.git("show", f"{where}:list").split() for where in ("HEAD", "")] == [
+        ["first", "two", "three"],
+        ["first", "two", "three", "staged"],
+    ]

@@ -26,7 +26,8 @@ def materia(sandbox, repo):
         ({"budget": {"maxCostUsd": None}}, ["budget.maxCostUsd"]),
         ({"budget": {"maxCostUsd": 6}, "autoCommit": True}, ["budget.maxCostUsd", "autoCommit"]),
         ({"confirmPlan": False, "maxBuilderAttempts": 4}, ["confirmPlan", "maxBuilderAttempts"]),
-        (only(a=agent("builder", maxAttempts=99)), ["pipeline.nodes.a.maxAttempts"]),
+        (only(a=agent("builder", maxAttempts=99)), ["pipeline.entry", "pipeline.nodes.a.maxAttempts"]),
+        ({"pipeline": {"entry": "evaluator"}}, ["pipeline.entry"]),
         ({"roles": {"planner": {"tools": "coding"}}}, ["roles.planner.tools", "roles.planner.systemPrompt"]),
         (only(a=agent("builder", duty="plan")), ["roles.builder.tools"]),
         ({"roles": {"builder": {"systemPrompt": "Run it."}}}, ["roles.builder.systemPrompt"]),
@@ -88,7 +89,7 @@ def test_a_cast_that_came_with_a_clone_is_not_trusted_even_with_the_bundled_load
 def test_a_cast_that_stopped_before_grants_were_recorded_resumes(in_sandbox, materia, repo):
     materia.project_loadout(**only(builder=agent("builder", next="maintainer")))
     materia.script(write("a.txt"), fail())
-    materia("run", "x", "--commit", status=1)
+    materia("run", "x", "--commit", "--approve", status=1)
     lock = private_file("lock", str(repo.path))
     lock.touch()
     (grant,) = lock.parent.glob("*.grant")

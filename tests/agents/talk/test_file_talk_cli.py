@@ -97,10 +97,28 @@ def test_an_ignored_file_is_neither_copied_nor_shown(repo, model):
     repo.write(".gitignore", "/.env\n")
     repo.write(".env", "KEY=hunter2 again\nPORT=1\n")
     reply = talk(repo, edit(".env", "PORT=1", "PORT=2"), path=".env").stdout
-    assert ".env changed:\n[git ignores this file, so its content is not shown. It differs at line 2.]" in reply
+    assert ".env changed:\n[This file may hold secrets, so its content is not shown. It differs at line 2.]" in reply
     assert "hunter2" not in reply + json.dumps([request.body for request in model.requests])
     copies = [file for file in (repo / ".file_talk").rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()]
     assert [file.suffix for file in copies] in ([], [".jsonl"])  # Pi records an edit's diff in its own session file.
+
+
+@pytest.mark.parametrize(
+    ("trouble", "name", "is_shown"),
+    [
+        ("rm -rf .git; echo /token >.gitignore", "token", False),
+        ("rm -rf .git", ".env", False),
+        ("echo x >.git/index", "token", False),
+        ("rm -rf .git", "token", True),
+    ],
+)
+def test_what_may_be_secret_where_git_has_no_repository_to_ask(repo, model, trouble, name, is_shown):
+    repo.sh(f"{trouble}; mkdir .file_talk; echo Rules. >.file_talk/{name}")
+    for text in ("PORT=1\n", "KEY=hunter2\n"):
+        repo.write(name, text)
+        talk(repo, path=name)
+    is_copied = any(b"hunter2" in file.read_bytes() for file in (repo / ".file_talk").rglob("*") if file.is_file())
+    assert is_copied == ("hunter2" in json.dumps([request.body for request in model.requests])) == is_shown
 
 
 def test_a_marker_saved_on_windows_reads_the_same_and_keeps_its_line_ends(repo, model):
@@ -228,6 +246,11 @@ def link(name, target):
     return make
 
 
+def marker_to_a_secret(repo):
+    repo.sh("echo .env >.gitignore; echo KEY=1 >.env")
+    link(MARKER, "repo/.env")(repo)
+
+
 @pytest.mark.parametrize(
     ("prepare", "arguments", "cause"),
     [
@@ -244,6 +267,7 @@ def link(name, target):
         (link(MARKER, "missing"), command(), "links outside the project"),
         (link(MARKER, "repo/.git/config"), command(), "links outside the project"),
         (link(MARKER, "repo/docs/api.md"), command(), "links to an animate file"),
+        (marker_to_a_secret, command(), "which may hold secrets"),
         (link("docs/api.md", "private"), command(), "links outside the project"),
         (link("docs/api.md", "repo/docs/api.md"), command(), "loop of links"),
         (link("docs/.file_talk", "outside"), command(), "links outside the project"),
