@@ -85,10 +85,18 @@ class Conversations:
 
     def part_with(self, agent: str) -> None:
         """Its connection has closed. While one of its tools runs, it may only be about to connect again."""
-        presence = self.recorder.presences.get(agent)
-        if presence and not (presence.claims and presence.is_alive):
-            with contextlib.suppress(sqlite3.Error):
+        presence, conversation = self.recorder.presences.get(agent), self._by_agent.get(agent)
+        with contextlib.suppress(sqlite3.Error):
+            if presence and conversation:
+                conversation.ignored_files.record_unreported(self.recorder, presence.claims)
+            if presence and not (presence.claims and presence.is_alive):
                 self.recorder.dismiss(agent)
+
+    def close(self) -> None:
+        for agent, presence in list(self.recorder.presences.items()):
+            if self._has_daemon and presence.claims:
+                self.part_with(agent)
+        self.recorder.close()
 
     async def tend_store(self, interval: float) -> None:
         await asyncio.sleep(min(_FIRST_TENDING_AFTER, interval))

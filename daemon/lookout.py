@@ -207,7 +207,7 @@ class Lookout:
             registration.workspace.close()
         self.registrations.clear()
         if "conversations" in vars(self):
-            self.conversations.recorder.close()
+            self.conversations.close()
 
 
 class Visits:

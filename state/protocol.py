@@ -47,6 +47,8 @@ class ToolUse(msgspec.Struct):
     edits: list[Edit] = []
     # Of another tool: all the files that it writes or deletes, if that is known.
     files: list[str] = []
+    # An edit or write with arguments that the adapter does not know. It may change other files too.
+    open_ended: bool = False
     protection: Protection | None = None
     # Another tool made this call, so the model sees its result only if that tool passes it on.
     nested: bool = False

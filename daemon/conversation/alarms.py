@@ -7,7 +7,7 @@ from ...state.store.steps import add_step, make_room_for
 from .context import Context
 from .crowd_losses import crowd_losses
 from .listing import Item, list_files
-from .losses import Loss, LossFinder
+from .losses import UNKNOWN_FILES, Loss, LossFinder
 from .news import TreeNews
 from .strays import lost_strays
 
@@ -16,6 +16,8 @@ _MOST_LOSSES_TOLD = 5
 
 
 def _names(context: Context, changes: list[FileChange]) -> str:
+    if changes[0].path == UNKNOWN_FILES:
+        return "git can no longer say which files"
     items = [Item(change.path, context.scene.shown(change.path), "files", "", False, True) for change in changes]
     return list_files(items, _ROOM).text
 

@@ -1,7 +1,6 @@
 """Tells the model which files changed behind its back, and how."""
 
 import os
-import re
 from zlib import crc32
 
 from ...state.base.paths import is_within
@@ -9,6 +8,7 @@ from ...state.diffs import Hunk, hunks
 from ...state.markers import marker_of
 from ...state.store.disk import read_from_disk
 from ...state.store.memory import Named, Seen
+from ..record.editors_files import is_editors_file
 from ..tasks import paced
 from .contents import LARGEST_COMPARED
 from .context import Context
@@ -22,10 +22,6 @@ _MOST_RANGES = 3
 _MOST_COUNTED = 5000
 # A file that comes and goes is named as added, deleted and added again, and then no more.
 _MOST_TIMES_NAMED = 3
-_EDITORS_FILE = re.compile(
-    r"\..*\.sw[a-px]|.*~|\.#.*|#.*#|4913|.*\.(bak|kate-swp|crswap)|.*___jb_(tmp|old)___|\.~lock\..*#|~\$.*"
-    r"|\.goutputstream-\w+|\.DS_Store"
-)
 _SENTENCES = {
     Source.PUT_BACK: "Put back to another version by pi-lookout: {}",
     Source.OTHER_AGENT: "Changed by another agent: {}",
@@ -39,10 +35,6 @@ _ANIMATE = (
     "Animate files that changed while your tools ran, and not through file_talk: {}\n"
     "Nothing was reverted. If the change was yours, tell the file's maintainer with file_talk."
 )
-
-
-def is_editors_file(path: str) -> bool:
-    return _EDITORS_FILE.fullmatch(os.path.basename(path)) is not None
 
 
 def animate_note(context: Context, files: dict[str, FileNews], animate: frozenset[str]) -> str:

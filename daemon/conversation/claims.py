@@ -28,8 +28,12 @@ def with_edits(data: bytes | None, edits: list[Edit]) -> bytes | None:
 
 def claim_for(context: Context, tool: ToolUse, others: tuple[Claim, ...] = ()) -> Claim:
     """For a call that is about to run."""
-    if tool.kind != "edit":
-        return _plain_claim(context, tool, roots=tuple(context.scene.trees))
+    roots = tuple(context.scene.trees)
+    claim = _edits_claim(context, tool, others) if tool.kind == "edit" else _plain_claim(context, tool, roots)
+    return replace(claim, roots=roots) if tool.open_ended else claim
+
+
+def _edits_claim(context: Context, tool: ToolUse, others: tuple[Claim, ...]) -> Claim:
     found = read_from_disk(tool.path, LARGEST_COMPARED)
     data = found.data
     # Sibling edits of one file run in their order.
@@ -72,8 +76,10 @@ def presence_so_far(context: Context) -> Presence:
             continue
         # One that was never announced is known by its times alone.
         claim = claims.pop(context.call_id(tool.id), None) or _plain_claim(context, tool, roots=())
-        if tool.kind in ("edit", "write") and tool.failed:
+        if tool.kind in ("edit", "write") and tool.failed and not tool.open_ended:
             continue
+        if tool.path and tool.path not in claim.files:  # Its arguments were changed after it had been announced.
+            claim = _plain_claim(context, tool, roots=())
         signature = "" if tool.kind == "talk" else tool.signature
         claims[claim.call.id] = replace(claim, ended=tool.ended, signature=signature)
     # A maintainer or a role works for an agent that others already know of.

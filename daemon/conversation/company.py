@@ -7,9 +7,9 @@ from ...state.protocol import Alert, Turn
 from ...state.store.presences import MINUTE_NS, Presence
 from ...state.store.records import Version
 from ...state.store.steps import history_of
+from ..record.editors_files import is_editors_file
 from ..record.git_objects import diff_or_nothing
 from ..trees.git.repository import Repository
-from .change_notes import is_editors_file
 from .context import Context
 from .listing import Item, list_files
 from .news import Source, TreeNews

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from ...state.base.paths import typed_command
 from ...state.protocol import Alert, ToolUse, Turn
 from ...state.rules.shell.runs import check_run
-from ...state.store.contents import keep_content
 from ...state.store.database import Store
 from ...state.store.memory import Memory, Seen
-from ...state.store.records import Call, Version, content_id
+from ...state.store.records import Call, Version
 from ..record.recorder import Recorder
 from ..trees.dirty_files import DirtyFiles
 from .contents import Contents
@@ -30,6 +29,8 @@ class Context:
     seen_before: dict[str, Seen]
     alerts: list[Alert] = field(default_factory=list)
     lost_paths: set[str] = field(default_factory=set)
+    # The roots of the trees that the conversation has only now come to know.
+    first_met: list[str] = field(default_factory=list)
     commands: list[ToolUse] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -78,7 +79,3 @@ class Context:
         """Whether the model had seen all of this content when it made the turn's calls."""
         seen = self.seen_before.get(path)
         return self.memory.wrote_over.get(path) == content or seen == Seen(content)
-
-    def keep(self, root: str, path: str, data: bytes) -> None:
-        if self.recorder.policy.keeps(root, path):
-            keep_content(self.store, content_id(data), data, path)

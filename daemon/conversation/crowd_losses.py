@@ -40,7 +40,7 @@ def _crowd_of_others(context: Context, root: str, name: str) -> str | None:
 
 def _is_ignored(root: str, path: str) -> bool:
     name, rules = path[len(root) + 1 :], FolderRules(root)
-    return rules.ignores(name) or any(rules.ignores(above + "/") for above in lineage(name))
+    return rules.ignores(name) or any(map(rules.leaves_out, lineage(name)))
 
 
 def probe_crowds(context: Context, tool: ToolUse) -> None:

@@ -93,8 +93,8 @@ class Delivery:
     async def _reminder_note(self, all_news: list[TreeNews], files: dict[str, FileNews]) -> str:
         context = self._context
         written = [tool.path for tool in context.turn.tools if tool.kind in ("edit", "write", "talk")]
-        if all_news or written:
-            configurations = await context.scene.configurations_for([*written, *(news.root for news in all_news)])
+        if places := [*written, *(news.root for news in all_news), *context.first_met]:
+            configurations = await context.scene.configurations_for(places)
             if configurations:
                 await Firing(context, self._reminders, configurations).run(all_news, files)
         self._reminders.close_met()

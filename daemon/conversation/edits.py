@@ -2,16 +2,28 @@
 
 import os
 from collections.abc import Callable
+from itertools import islice, takewhile
 
 from ...state.git.reflog import Move
 from ...state.store.records import Version
-from ..record.git_objects import diff_or_nothing, stashed_files
+from ..record.git_objects import diff_or_nothing, merge_result, stashed_files
 from ..trees.dirty_files import DirtyFile
 from ..trees.git.porcelain import Diff
 from ..trees.git.repository import Repository
 from .news import HeadMoves
 
 _MOST_COMMITS_READ = 50
+
+
+async def committed_since(tree: Repository, seconds: int) -> set[str]:
+    """For a tree that the commands themselves have made, so that no record shows their edits."""
+    entries = await tree.commits.reflog("HEAD")
+    recent = islice(takewhile(lambda entry: int(entry.time) >= seconds, entries), _MOST_COMMITS_READ)
+    edits: set[str] = set()
+    for entry in [entry for entry in recent if entry.message.startswith("commit")]:
+        parent = None if entry.message.startswith("commit (initial)") else f"{entry.commit}^"
+        edits.update(await diff_or_nothing(tree, parent, entry.commit))
+    return edits
 
 
 class Edits:
@@ -25,6 +37,8 @@ class Edits:
         self._moved = moved
         self._found = found
         self._is_written = is_written
+        # What git itself made of each file, in an operation that has stopped.
+        self._merged: Diff | None = None
 
     async def committed(self) -> set[str]:
         moved = self._moved
@@ -62,6 +76,8 @@ class Edits:
 
     async def uncommitted(self, paths: list[str]) -> list[str]:
         """Those of `paths` that git did not put there."""
+        if paths and (merged := await merge_result(self._tree)):
+            self._merged = await diff_or_nothing(self._tree, self._moved.after.head, merged)
         edits = [path for path in paths if not self._is_swapped(path)]
         stashes = {*self._moved.before.stashes[:5], *self._moved.after.stashes[:5]} if edits else ()
         for stash in stashes:
@@ -73,8 +89,9 @@ class Edits:
         if path not in files:
             return False
         now = self._tree.dirty.files.get(path)
-        if not now:
-            return stash not in self._moved.before.stashes
+        is_new = stash not in self._moved.before.stashes
+        if is_new or not now:
+            return is_new and not now
         # A pop onto a newer commit merges, so the result is not the stashed content.
         is_merged = stash not in self._moved.after.stashes and now.head_blob != files[path].old_blob
         return is_merged or now.fingerprint.content == files[path].new_blob
@@ -83,13 +100,15 @@ class Edits:
         moved, now = self._moved, self._tree.dirty.files.get(path)
         if not now:
             return path in moved.between_heads or self._was_restored_by_git(path)
-        if self._is_from_operation(now):
+        if self._is_from_operation(path, now):
             return moved.before != moved.after and not self._is_written(path)
         # Git carries a dirty file across a change to it only through a stash or a merge.
         return path in moved.between_heads and not self._found[path].committed and not moved.has_commit
 
-    def _is_from_operation(self, now: DirtyFile) -> bool:
-        return self._moved.after.operation in ("merge", "rebase") and not now.unstaged
+    def _is_from_operation(self, path: str, now: DirtyFile) -> bool:
+        if self._moved.after.operation not in ("merge", "rebase") or now.unstaged:
+            return False
+        return self._merged is None or (path in self._merged and self._merged[path].new_blob == now.staged_blob)
 
     def _was_restored_by_git(self, path: str) -> bool:
         """A file that is back as HEAD has it. Git writes the index after the files that it restores."""

@@ -10,7 +10,7 @@ from ..configuration import Configuration
 from ..tasks import paced
 from ..trees.git.repository import Repository
 from .context import Context
-from .edits import Edits
+from .edits import Edits, committed_since
 from .news import FileNews, Source, TreeNews
 from .reminders import LastChange, Reminders
 
@@ -39,12 +39,25 @@ class Firing:
                 and (self._context.commands or any(map(_by_command, news.files.values())))
             ):
                 self._fire(news, await self._matches(f"{news.root}/{path}" for path in await edits.committed()))
-        if any(news.moves.has_commit for news in all_news):
+        has_committed_elsewhere = await self._fire_for_new_trees()
+        if has_committed_elsewhere or any(news.moves.has_commit for news in all_news):
             self._reminders.arm_all()
         for tool in self._context.turn.tools:
             self._fire_for_tool(tool, files)
         for news, edits in by_commands:
             await self._fire_for_files(news, edits)
+
+    async def _fire_for_new_trees(self) -> bool:
+        """Returns whether the commands have committed in one."""
+        commands, has_committed = self._context.commands, False
+        for root in self._context.first_met if commands else ():
+            if isinstance(tree := self._context.scene.trees.get(root), Repository):
+                paths = await committed_since(tree, int(min(tool.started for tool in commands) // 1000))
+                has_committed |= bool(paths)
+                for path, found in (await self._matches(f"{root}/{path}" for path in paths)).items():
+                    for match in found:
+                        self._reminders.trigger(*match, [path], LastChange(max(tool.ended for tool in commands), True))
+        return has_committed
 
     def _may_fire(self, news: TreeNews) -> bool:
         if self._context.commands or self._is_any_change_enough:

@@ -1,6 +1,7 @@
 """Holds small ignored files, such as `.env`, in memory. One is stored only when a tool call deletes or replaces it."""
 
 import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,10 +9,11 @@ from msgspec.structs import replace
 from ...state.diffs import is_binary
 from ...state.store.disk import OnDisk, read_from_disk
 from ...state.store.presences import Claim
-from ...state.store.records import FileChange, Step, Version, content_id, unread_id
+from ...state.store.records import Call, FileChange, Step, Version, content_id, unread_id
 from ...state.store.steps import add_step, make_room_for
 from ..record.attribution import Attribution
 from ..record.ledger import Entry
+from ..record.recorder import Recorder
 from ..stamps import CLOCK_SLACK_NS
 from ..trees.dirty_files import DirtyFile, LogPosition
 from ..trees.ignored_files import LARGEST
@@ -73,8 +75,7 @@ class IgnoredFiles:
         if self._are_untouched(context):
             return
         made, new = context.memory.made_ignored, self._new_files(context)
-        # An edit names the text that it replaces.
-        destroyers = {claim.call for claim in claims if not claim.harmless and claim.call.tool != "edit"}
+        destroyers = set(_destroyers(claims))
         for path, held in list(self._held.items()):
             now = read_from_disk(path, LARGEST)
             if now.version.content == held.version.content:
@@ -86,19 +87,21 @@ class IgnoredFiles:
                 # It was moved, and perhaps added to.
                 new = {other: found for other, found in new.items() if other not in heirs}
                 continue
-            root = max((root for root in context.memory.trees if path.startswith(root + "/")), key=len, default="")
+            root = _root_of(path, context.memory.trees)
             verdict = attribution.judge(root, path, now.version, now.changed_ns)
             if root and destroyers.intersection(verdict.calls):
-                self._record(context, Step(root, 0, "change", verdict.author, list(verdict.calls)), path, held, now)
+                _record(context.recorder, Step(root, 0, "change", verdict.author, list(verdict.calls)), path, held, now)
         made |= _made_by_tools(context, attribution, claims, new)
         while len(made) > _MOST_MADE:
             del made[next(iter(made))]
 
-    def _record(self, context: Context, step: Step, path: str, held: OnDisk, now: OnDisk) -> None:
-        context.keep(step.root, path, held.data or b"")
-        make_room_for(context.store, 1)
-        change = FileChange(path, replace(held.version, ignored=True), replace(now.version, ignored=True))
-        add_step(context.store, *context.recorder.ledger(step.root).remember(Entry(step, [change])))
+    def record_unreported(self, recorder: Recorder, claims: tuple[Claim, ...]) -> None:
+        """The agent or this process is ending while a tool runs, so no sync will tell what that has taken."""
+        calls = _destroyers(tuple(claim for claim in claims if not claim.ended))
+        for path, held in list(self._held.items()) if calls else ():
+            now, root = read_from_disk(path, LARGEST), _root_of(path, self._positions)
+            if root and not (now.version.exists and keeps_all_words(held.data or b"", now.data or b"")):
+                _record(recorder, Step(root, 0, "change", "concurrent", calls), path, self._held.pop(path), now)
 
     def _new_files(self, context: Context) -> dict[str, _Found]:
         """Those that are neither held, nor as a tool call made them."""
@@ -109,6 +112,22 @@ class IgnoredFiles:
                 if path not in self._held and made.get(path) != file.fingerprint.signature:
                     new[path] = _Found(root, file)
         return new
+
+
+def _root_of(path: str, roots: Iterable[str]) -> str:
+    return max((root for root in roots if path.startswith(root + "/")), key=len, default="")
+
+
+def _destroyers(claims: tuple[Claim, ...]) -> list[Call]:
+    """An edit names the text that it replaces."""
+    return [claim.call for claim in claims if not claim.harmless and claim.call.tool != "edit"]
+
+
+def _record(recorder: Recorder, step: Step, path: str, held: OnDisk, now: OnDisk) -> None:
+    recorder.keep(step.root, path, held.data or b"")
+    make_room_for(recorder.store, 1)
+    change = FileChange(path, replace(held.version, ignored=True), replace(now.version, ignored=True))
+    add_step(recorder.store, *recorder.ledger(step.root).remember(Entry(step, [change])))
 
 
 def _made_by_tools(

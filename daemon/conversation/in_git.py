@@ -1,11 +1,7 @@
 """What git still holds of the files that a turn's tools took away."""
 
-import contextlib
-import re
-
 from ...state.store.records import Version, content_id
 from ..record.git_objects import ask_git, diff_or_nothing, stashed_files
-from ..trees.git.repository import Repository
 from .news import TreeNews
 
 _MOST_COMMITS_SEARCHED = 20
@@ -41,7 +37,7 @@ class InGit:
         if self._blobs is None:
             self._blobs, moves = {}, self._news.moves
             stashes = [stash for stash in moves.after.stashes if stash not in moves.before.stashes]
-            diffs = [await stashed_files(self._tree, stash) for stash in [*stashes, *self._autostashes()]]
+            diffs = [await stashed_files(self._tree, stash) for stash in stashes]
             for move in (moves.moves or [])[-_MOST_COMMITS_SEARCHED:]:
                 is_commit = move.kind in ("commit", "amend") or move.message.startswith("commit")
                 if is_commit and await self._is_reachable(move.new):
@@ -51,15 +47,6 @@ class InGit:
                     if difference.new_blob:
                         self._blobs.setdefault(f"{self._news.root}/{name}", []).append(difference.new_blob)
         return self._blobs
-
-    def _autostashes(self) -> list[str]:
-        """A rebase or merge that has stopped holds these outside the list of stashes."""
-        found = []
-        if isinstance(self._tree, Repository) and self._tree.config and self._news.moves.after.operation:
-            for name in ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"):
-                with contextlib.suppress(OSError), open(f"{self._tree.config.dirs.own}/{name}") as file:
-                    found += re.findall("[0-9a-f]{40,64}", file.read(100))
-        return found
 
     async def _is_reachable(self, commit: str) -> bool:
         if commit == self._news.moves.after.head:

@@ -8,17 +8,17 @@ from typing import NamedTuple
 from ...state.git.reflog import read_file
 from ...state.rules.shell.places import edits_in_place
 from ...state.store.disk import read_from_disk
-from ...state.store.records import FileChange, Version, content_id, from_git
+from ...state.store.records import FileChange, Version, content_id, from_git, unread_id
 from ...state.store.steps import history_of
-from ..record.git_objects import ask_git, read_blob, stashed_files
+from ..record.editors_files import is_editors_file, is_last_backup
+from ..record.git_objects import ask_git
 from ..tasks import paced
-from ..trees.git.index import GITLINK
 from ..trees.git.repository import Repository
-from .change_notes import is_editors_file
 from .context import Context
 from .heirs import Heirs
 from .in_git import InGit
 from .news import Source, TreeNews
+from .stashes import files_in_stash
 from .strays import was_carried_off
 from .survival import Work, brings_back_lines, is_discarded, is_mostly_kept, keeps_all_words, words, written_lines
 
@@ -26,7 +26,13 @@ from .survival import Work, brings_back_lines, is_discarded, is_mostly_kept, kee
 _MOST_READ = 300
 _VERSIONS_SEARCHED = 20
 _GIT_DISCARDS = [f"git {name}" for name in ("checkout", "restore", "reset", "switch", "stash", "show", "apply")]
-_GENERATED = re.compile(r".*(\.(log|map|pid|tmp|tsbuildinfo|d|lcov)|cache.*|coverage.*)", re.IGNORECASE)
+_GENERATED = re.compile(
+    r".*\.(log|map|pid|tmp|tsbuildinfo|d|lcov)|.*cache(\.json)?|\.coverage.*|.*coverage.*\.(xml|json|out|info|txt|html)",
+    re.IGNORECASE,
+)
+_NOT_KEPT = Version(unread_id(""), doubtful=True)
+# In place of a path.
+UNKNOWN_FILES = ""
 
 
 class Loss(NamedTuple):
@@ -95,7 +101,7 @@ class LossFinder:
         if before.same_as(after) or before.same_as(final) or before.content in (before.base, final.staged):
             return False
         is_generated = before.ignored and _GENERATED.fullmatch(os.path.basename(path))
-        if is_generated or (is_editors_file(path) and not before.inherited):
+        if is_generated or (is_editors_file(path) and not (before.inherited or is_last_backup(path))):
             return False
         if self._heirs.has_copy(before) or before.content in await self._in_git.blobs_of(path):
             return False
@@ -194,13 +200,19 @@ class LossFinder:
         return lost
 
     async def _lost_with_stash(self, stash: str) -> list[FileChange]:
+        files = self._news.known.endangered_stashes.get(stash) or await files_in_stash(self._tree, stash)
+        if not files:
+            is_destroyed = await ask_git(self._tree, "cat-file", "-e", stash) is None and not self._context.runs("mv")
+            return [FileChange(UNKNOWN_FILES, _NOT_KEPT, Version())] if is_destroyed else []
         lost = []
-        for name, difference in list((await stashed_files(self._tree, stash)).items()):
-            path, blob = f"{self._news.root}/{name}", difference.new_blob
-            if not blob or difference.new_mode == GITLINK or read_from_disk(path).version.content == blob:
+        for file in files:
+            path = f"{self._news.root}/{file.name}"
+            now = read_from_disk(path).version
+            if now.content == file.content:
                 continue
-            text = await read_blob(self._tree, blob)
-            if change := await self._lost_version(path, text, difference.old_blob, difference.new_mode):
-                self._context.keep(self._news.root, path, text or b"")
+            if (text := await self._text(file.content)) is None:
+                lost.append(FileChange(path, _NOT_KEPT, now))
+            elif change := await self._lost_version(path, text, file.base, file.mode):
+                self._context.recorder.keep(self._news.root, path, text)
                 lost.append(change)
         return lost

@@ -1,5 +1,6 @@
 """Reads the record for one conversation: what has happened to each file since the model was last told."""
 
+import os
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from ...state.git.reflog import Move, moves_between
 from ...state.store.memory import Position, TreeMemory
 from ...state.store.records import PUT_BACK, FileChange, Step, Version
-from ..record.git_objects import ask_git, diff_or_nothing
+from ..record.git_objects import ask_git, diff_or_nothing, merge_result
 from ..stamps import CLOCK_SLACK_NS
 from ..tasks import paced
 from ..trees.git.porcelain import Diff
@@ -17,8 +18,6 @@ from ..trees.tree import Tree
 from .context import Context
 from .polling import poll
 from .scene import position_of
-
-_MERGING = ("merge", "rebase", "cherry-pick", "revert")
 
 
 class Source(IntEnum):
@@ -97,11 +96,20 @@ def _is_twin(context: Context, step: Step) -> bool:
     return any(call.id.startswith(f"{twin.agent}/") for twin in twins for call in step.calls)
 
 
+async def _by_its_subject(tree: Tree, move: Move) -> Move:
+    """A script that sets GIT_REFLOG_ACTION puts its own word in place of "commit"."""
+    shown = await ask_git(tree, "log", "-1", "--no-show-signature", "--format=%P %s", move.new, "--")
+    is_commit = os.fsdecode(shown or b"").strip() == f"{move.old} {move.message.partition(': ')[2]}"
+    return move._replace(kind="commit") if is_commit else move
+
+
 async def _head_moves(tree: Tree | None, before: Position, after: Position, with_diff: bool) -> HeadMoves:
     found = HeadMoves(before, after)
     if isinstance(tree, Repository) and not before.has_same_head(after):
         entries = await tree.commits.reflog("HEAD")
         found.moves = moves_between(entries, before.head, before.reflog_mark, after.reflog_mark)
+        if found.moves:
+            found.moves = [await _by_its_subject(tree, move) if move.kind == "other" else move for move in found.moves]
         if not found.moves and (before.head, before.branch) != (after.head, after.branch):
             found.moves = None
         if with_diff:
@@ -129,6 +137,7 @@ def _meet(context: Context, root: str, tree: Tree | None) -> None:
     since = ledger.mark.since - 1 if ledger.mark else 0
     if root not in memory.trees or memory.heard_up_to[root] < since:
         started = min((int(tool.started * 1e6) for tool in context.commands), default=None)
+        context.first_met.append(root)
         memory.trees[root] = TreeMemory(position_of(tree) if tree else Position())
         memory.heard_up_to[root] = max(ledger.latest if started is None else started, since)
 
@@ -138,15 +147,10 @@ async def mark_start_of_tools(context: Context) -> None:
     for root, tree in context.scene.trees.items():
         known, position = context.memory.trees[root], position_of(tree)
         at_tools = None if position == known.told else position
-        merged = await _merge_result(tree) if position.operation in _MERGING else ""
+        merged = await merge_result(tree)
         staged = context.recorder.ledger(root).staged
         if (at_tools, staged, merged) != (known.at_tools, known.staged, known.merge_result):
             context.memory.trees[root] = replace(known, at_tools=at_tools, staged=dict(staged), merge_result=merged)
-
-
-async def _merge_result(tree: Tree) -> str:
-    """Git deletes this ref when the operation ends."""
-    return (await ask_git(tree, "rev-parse", "--verify", "--quiet", "AUTO_MERGE") or b"").decode().strip()
 
 
 async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
@@ -155,7 +159,11 @@ async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
     for root, tree in (context.scene.trees | dict.fromkeys(vanished)).items():
         known, ledger = memory.trees[root], context.recorder.ledger(root)
         now = position_of(tree) if tree else known.told
-        has_moved = now != known.told or bool(known.at_tools or known.staged or known.was_blind)
+        if known.endangered_stashes and not tree:
+            now = replace(now, stashes=())
+        has_moved = now != known.told or bool(
+            known.at_tools or known.staged or known.was_blind or known.endangered_stashes
+        )
         if ledger.latest <= memory.heard_up_to[root] and not has_moved:
             continue
         at_tools = known.at_tools or known.told
@@ -164,7 +172,9 @@ async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
         await _add_steps(context, news)
         _mark_committed(news, ledger.files)
         if has_moved:
-            memory.trees[root] = replace(known, told=now, at_tools=None, staged={}, was_blind=False)
+            memory.trees[root] = replace(
+                known, told=now, at_tools=None, staged={}, endangered_stashes={}, was_blind=False
+            )
         all_news.append(news)
     for tree in context.scene.late_trees:
         if (known := memory.trees.get(tree.root)) and known.was_blind and tree.root not in vanished:

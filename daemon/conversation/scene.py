@@ -12,6 +12,7 @@ from ...state.rules.shell.places import folders_entered, named_paths, written_pa
 from ...state.rules.shell.runs import check_run
 from ...state.store.memory import Position
 from ..configuration import Configuration
+from ..trees.folder_rules import lines_in
 from ..trees.git.repository import Repository, is_too_wide
 from ..trees.tree import Tree
 from ..workspace import Workspace
@@ -77,6 +78,18 @@ def with_trees_entered(followed: tuple[str, ...], tools: list[ToolUse], home: Wo
             if root and followed[-1:] != (root,):
                 followed = (*(other for other in followed if other != root), root)
     return followed[-MOST_FOLLOWED:]
+
+
+def with_submodules_of_broken(followed: tuple[str, ...], home: Workspace) -> tuple[str, ...]:
+    """A repository that git refuses holds no inner trees, though git may well answer in those."""
+    for tree in home.trees:
+        for line in lines_in([f"{tree.root}/.gitmodules"]) if tree.error else ():
+            key, _, path = line.partition("=")
+            root = os.path.realpath(os.path.join(tree.root, path.strip()))
+            is_submodule = key.strip() == "path" and root.startswith(tree.root + "/") and os.path.exists(f"{root}/.git")
+            if is_submodule and root not in followed and len(followed) < MOST_FOLLOWED:
+                followed = (*followed, root)
+    return followed
 
 
 def _working_tree_of(folder: str, home: Workspace) -> str | None:

@@ -27,8 +27,9 @@ from .guard import animate_refusal, write_refusal
 from .introduction import blocks, clock_note, introduction
 from .news import mark_start_of_tools, meet_blindly, meet_trees
 from .reminders import Reminders
-from .scene import Scene, Visitor, with_trees_entered
+from .scene import Scene, Visitor, with_submodules_of_broken, with_trees_entered
 from .sight import before_edit, note_finished, recall_earlier
+from .stashes import keep_endangered_stashes
 from .strays import take_changed_strays
 
 # How long a turn waits for git where that will bring an answer.
@@ -168,6 +169,8 @@ async def _set_scene(stage: Stage, turn: Turn, memory: Memory, now: int) -> Scen
     roots = memory.followed
     if acting := [tool for tool in (turn.starting, *turn.tools) if tool and not tool.reported and not tool.protection]:
         roots = with_trees_entered(roots, acting, stage.home)
+        if not stage.home.all_confirmed:
+            roots = with_submodules_of_broken(roots, stage.home)
     followed = {}
     for root in roots:
         workspace = stage.visitor.visit(root)
@@ -221,6 +224,8 @@ async def _begin(context: Context, conversation: Conversation, tool: ToolUse, pr
     claim = claim_for(context, tool, presence.claims)
     if not claim.harmless:
         probe_crowds(context, tool)
+        if tool.kind == "command":
+            await keep_endangered_stashes(context, tool.command, claim)
     if tool.kind == "edit":
         before_edit(context, claim, tool.path)
     return replace(presence, claims=(*presence.claims, claim), has_begun=presence.has_begun or tool.is_command)

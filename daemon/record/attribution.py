@@ -56,7 +56,7 @@ class Attribution:
         commands = [
             one
             for one in self._suspects
-            if not one.claim.files and _covers(one.claim, root, path, changed_ns, is_first_look)
+            if one.claim.is_on_folders and _covers(one.claim, root, path, changed_ns, is_first_look)
         ]
         if makers := [suspect for suspect in on_file if _made(suspect.claim, path, after)]:
             if any(suspect.claim.is_recorded for suspect in makers):

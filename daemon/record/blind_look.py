@@ -1,6 +1,5 @@
 """Finds a repository's changed files while git gives no answer, from HEAD, the index and the ignore files."""
 
-import asyncio
 import contextlib
 import hashlib
 import os
@@ -10,20 +9,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain, islice
 
-from ...state.base.errors import LookoutError
-from ...state.base.files import read_user_file
 from ...state.git.gitfile import named_git_dir
 from ...state.store.records import Version, content_id, unread_id
-from ..git_process import run_git
 from ..stamps import CLOCK_SLACK_NS, Stamps, changed_ns
 from ..tasks import paced
 from ..trees.contents import Fingerprint, Reader
 from ..trees.dirty_files import DirtyFile, DirtyFiles, Updates
-from ..trees.folder_rules import FolderRules
-from ..trees.git.config import default_ignore_file
+from ..trees.folder_rules import FolderRules, compile_rules, global_ignore_file, lines_in
 from ..trees.git.index import GITLINK, Index
 from ..trees.git.index_file import IndexFile
-from ..trees.git.porcelain import ABSENT
+from ..trees.git.porcelain import ABSENT, Diff
 from ..trees.git.repository import Repository
 from ..trees.git.tracked import Staged
 from ..trees.ignored_files import ignored_updates
@@ -32,7 +27,6 @@ from ..watching.watcher import Unwatchable
 from .committed import Committed, read_committed
 
 _MOST_SEARCHED = 20_000
-_PATIENCE = 0.5
 # With neither HEAD nor an index, a file may have been committed. Undo must not take it for a new one.
 _UNKNOWN_BLOB = unread_id("")
 
@@ -43,6 +37,8 @@ class BlindLook:
     def __init__(self, tree: Repository) -> None:
         self.ignored = DirtyFiles()
         self.looked_at = 0
+        # The first time at which the record was known to hold.
+        self._sighted_at = 0
         self._tree = tree
         self._root = tree.root
         self._git_dir = tree.config.dirs.own if tree.config else named_git_dir(tree.root) or f"{tree.root}/.git"
@@ -54,14 +50,16 @@ class BlindLook:
 
     async def begin(self) -> None:
         """Reads what the next `changes` compares with."""
-        self._rules = FolderRules(self._root, await self._outer_rules())
+        folds_case = self._tree.config is not None and not self._tree.config.exact_names
+        self._rules = FolderRules(self._root, lines_in(await self._outer_rule_files()), folds_case)
         self.committed = read_committed(self._git_dir)
         await self._read_index()
 
-    async def changes(self, recorded: Mapping[str, Version], since: int, named: list[str]) -> Updates:
-        """Of the recorded files, those that a tool has `named`, and those that have changed `since`."""
+    async def changes(self, recorded: Mapping[str, Version], since: int, named: list[str], moved: Diff) -> Updates:
+        """Of the recorded files, those that a tool has `named`, that HEAD has `moved`, or that changed `since`."""
+        self._sighted_at = self._sighted_at or since
         since, self.looked_at = max(since, self.looked_at) - CLOCK_SLACK_NS, time.time_ns()
-        paths = {*recorded, *self.ignored.files, *self._tree.ignored.files}
+        paths = {*recorded, *self.ignored.files, *self._tree.ignored.files, *islice(moved, _MOST_SEARCHED)}
         paths.update([path async for path in paced(self._search(recorded, since, named), 200) if path])
         updates: Updates = {}
         ignored = set()
@@ -79,28 +77,14 @@ class BlindLook:
         )
         return {path: file for path, file in updates.items() if file or path in recorded}
 
-    async def _outer_rules(self) -> list[str]:
-        """Those that no .gitignore holds."""
+    async def _outer_rule_files(self) -> list[str]:
         if self._tree.config:
             self._ignore_files = self._tree.config.ignore_files
         elif not self._ignore_files:
             # That of a linked worktree lies two folders below the common one.
             common = f"{self._git_dir}/../.." if os.path.exists(f"{self._git_dir}/commondir") else self._git_dir
-            self._ignore_files = [await self._global_ignore_file(), f"{common}/info/exclude"]
-        lines = []
-        for file in self._ignore_files:
-            with contextlib.suppress(LookoutError):
-                lines += os.fsdecode(read_user_file(file) or b"").splitlines()
-        return lines
-
-    async def _global_ignore_file(self) -> str:
-        """Git may still answer outside the repository."""
-        git = self._tree.git
-        asking = asyncio.ensure_future(run_git(git, "/", "config", "--global", "--path", "core.excludesFile"))
-        await asyncio.wait([asking], timeout=_PATIENCE)
-        if asking.cancel() or asking.exception():
-            return default_ignore_file(git)
-        return os.fsdecode(asking.result()[:-1])
+            self._ignore_files = [await global_ignore_file(self._tree.git), f"{common}/info/exclude"]
+        return self._ignore_files
 
     async def _read_index(self) -> None:
         if self._index_file and not self._index_file.changed({}):
@@ -136,16 +120,18 @@ class BlindLook:
         path = f"{self._root}/{folder}"
         if os.path.basename(folder) == ".git" or os.path.islink(path) or os.path.lexists(f"{path}/.git"):
             return False
-        return f"{folder}/" not in recorded and (self._is_tracked(folder) or not self._rules.ignores(f"{folder}/"))
+        return f"{folder}/" not in recorded and (self._is_tracked(folder) or not self._rules.leaves_out(folder))
 
     def _is_tracked(self, folder: str) -> bool:
-        return self._index is not None and self._index.has_beneath(folder)
+        if self._index:
+            return self._index.has_beneath(folder)
+        return self.committed is not None and bool(self.committed.names_in(folder))
 
     def _walk(self, tops: Iterable[str], recorded: Mapping[str, Version], since: int) -> Iterator[str]:
         folders = deque((top, since) for top in tops)
         while folders:
             folder, since = folders.popleft()
-            if changed_ns(f"{self._root}/{folder}") >= since:
+            if has_new_names := changed_ns(f"{self._root}/{folder}") >= since:
                 yield from self._deleted_in(folder)
             with contextlib.suppress(OSError), os.scandir(f"{self._root}/{folder}") as entries:
                 for entry in entries:
@@ -153,28 +139,36 @@ class BlindLook:
                     is_folder = entry.is_dir(follow_symlinks=False)
                     if is_folder and self._may_enter(path, recorded):
                         # The files of a folder that was moved here keep their times.
-                        folders.append((path, 0 if is_recent and not self._is_tracked(path) else since))
+                        folders.append((path, 0 if is_recent and has_new_names else since))
                     is_wanted = not is_folder and entry.name != ".git" and (is_recent or entry.name.startswith("."))
                     yield path if is_wanted else ""
 
     def _deleted_in(self, folder: str) -> Iterator[str]:
-        for name in list(self._index.names_in(folder)) if self._index else ():
+        index, committed = self._index, self.committed
+        for name in {*(index.names_in(folder) if index else ()), *(committed.names_in(folder) if committed else ())}:
             path = os.path.join(folder, name)
-            if name and self._index and not os.path.lexists(f"{self._root}/{path}"):
-                yield from (path, *self._index.paths_in(path))
+            if name and not os.path.lexists(f"{self._root}/{path}"):
+                yield path
+                yield from index.paths_in(path) if index else ()
+                yield from committed.files_in(path) if committed else ()
 
     def _in_head(self, path: str, was: Version | None) -> Staged | None:
         """Where HEAD cannot be read, the record or the index stands in for it."""
-        if self.committed:
+        if self.committed and self.committed.knows(path):
             return self.committed.file(path)
         entry = self._index and self._index.entry(path)
         if was:
             return Staged(entry.mode if entry else 0, was.base) if was.base else None
         if entry:
-            return Staged(entry.mode, entry.blob)
+            # What was written and listed since git last answered may only have been staged.
+            is_new = 0 < self._sighted_at - CLOCK_SLACK_NS <= entry.mtime * 10**9 + entry.mtime_nanoseconds
+            return Staged(entry.mode, _UNKNOWN_BLOB if is_new else entry.blob)
         return None if self._index or not os.path.lexists(f"{self._root}/{path}") else Staged(0, _UNKNOWN_BLOB)
 
     def _is_ignored(self, path: str, was: Version | None) -> bool:
+        # Without the index, a file that a filter decrypts cannot be told from a changed one.
+        if not (self._index or was) and self.committed and self.committed.file(path):
+            return self._is_filtered(path)
         if (self._index and self._index.entry(path)) or (self.committed and self.committed.file(path)):
             return False
         if was and was.base:
@@ -182,6 +176,14 @@ class BlindLook:
         # Until the configuration has been read, a hidden file may be a secret under a rule that we cannot see.
         may_be_secret = not (was or self._tree.config) and os.path.basename(path).startswith(".")
         return may_be_secret or self._rules.ignores(path)
+
+    def _is_filtered(self, path: str) -> bool:
+        for folder in (*lineage(parent_of(path)), ""):
+            lines = lines_in([os.path.join(self._root, folder, ".gitattributes")])
+            patterns = [line.split()[0] for line in lines if "filter=" in line]
+            if patterns and compile_rules(patterns).match_file(path.removeprefix(f"{folder}/")):
+                return True
+        return False
 
     def _is_as_listed(self, path: str, blob: str) -> bool:
         """Whether the index has this blob for it, and it has not been touched since."""

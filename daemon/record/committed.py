@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -26,20 +27,35 @@ class Committed:
     def _tree(self, commit: str | None) -> Any:
         return self._repository[commit].tree if commit else None
 
-    def _list(self, folder: str) -> dict[str, Any]:
-        """Its entries by name. A partial clone may lack a folder."""
+    def _list(self, folder: str) -> dict[str, Any] | None:
+        """Its entries by name. None if they cannot be read, as in a partial clone or after a power cut."""
         import pygit2
 
         parent, _, name = folder.rpartition("/")
-        with contextlib.suppress(KeyError, pygit2.GitError):
-            tree = self._entries_in(parent)[name] if folder else self._tree(self.head)
-            if tree is not None and tree.type_str == "tree":
-                return {os.fsdecode(entry.raw_name): entry for entry in tree}
-        return {}
+        if (above := self._entries_in(parent) if folder else {}) is None:
+            return None
+        with contextlib.suppress(KeyError, OSError, pygit2.GitError):
+            tree = above.get(name) if folder else self._tree(self.head)
+            if tree is None or tree.type_str != "tree":
+                return {}
+            return {os.fsdecode(entry.raw_name): entry for entry in tree}
+        return None
+
+    def knows(self, path: str) -> bool:
+        return self._entries_in(path.rpartition("/")[0]) is not None
+
+    def names_in(self, folder: str) -> list[str]:
+        return list(self._entries_in(folder) or ())
+
+    def files_in(self, folder: str) -> Iterator[str]:
+        """At any depth."""
+        for name in self.names_in(folder):
+            path = f"{folder}/{name}"
+            yield from [path] if self.file(path) else self.files_in(path)
 
     def file(self, path: str) -> Staged | None:
         folder, _, name = path.rpartition("/")
-        entry = self._entries_in(folder).get(name)
+        entry = (self._entries_in(folder) or {}).get(name)
         return None if entry is None or entry.type_str == "tree" else Staged(int(entry.filemode), str(entry.id))
 
     def has_blob(self, content: str) -> bool:
@@ -68,6 +84,7 @@ def read_committed(git_dir: str) -> Committed | None:
     import pygit2
 
     try:
-        return Committed(pygit2.Repository(git_dir, pygit2.enums.RepositoryOpenFlag.NO_SEARCH))
+        committed = Committed(pygit2.Repository(git_dir, pygit2.enums.RepositoryOpenFlag.NO_SEARCH))
     except (pygit2.GitError, KeyError, ValueError, OSError):
         return None
+    return committed if committed.knows("") else None

@@ -33,3 +33,11 @@ async def read_blob(tree: Tree | None, blob: str) -> bytes | None:
 async def stashed_files(tree: Tree | None, stash: str) -> Diff:
     # The third parent, if there is one, holds the untracked files.
     return await diff_or_nothing(tree, None, f"{stash}^3") | await diff_or_nothing(tree, f"{stash}^", stash)
+
+
+async def merge_result(tree: Tree) -> str:
+    """The tree that git wrote to disk, conflict markers included, for the merge, pick or rebase that has stopped."""
+    summary = tree.snapshot and tree.snapshot.summary
+    if not summary or summary.operation not in ("merge", "rebase", "cherry-pick", "revert"):
+        return ""
+    return (await ask_git(tree, "rev-parse", "--verify", "--quiet", "AUTO_MERGE") or b"").decode().strip()

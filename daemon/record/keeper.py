@@ -9,10 +9,11 @@ from ...state.store.policy import Policy
 from ...state.store.records import LARGEST_KEPT, Version, content_id, unread_id
 from ..stamps import changed_ns
 from ..trees.contents import LARGEST_READ
-from ..trees.dirty_files import DirtyFile
+from ..trees.dirty_files import DirtyFile, DirtyFiles
 from ..trees.tree import Tree
 from ..watching.folders import lineage, parent_of
 from .bulk import MOST_BYTES
+from .editors_files import originals_of
 from .git_objects import read_blob
 from .storage import Storage
 
@@ -22,11 +23,14 @@ _MOST_STAGED = 500
 class Keeper:
     """One pass over one tree. Paths are from its root."""
 
-    def __init__(self, storage: Storage, policy: Policy, tree: Tree, huge_folders: set[str]) -> None:
+    def __init__(
+        self, storage: Storage, policy: Policy, tree: Tree, huge_folders: set[str], ignored: DirtyFiles
+    ) -> None:
         self._storage = storage
         self._policy = policy
         self._tree = tree
         self._huge_folders = huge_folders
+        self._ignored = ignored
         self._bytes_left = 2 * MOST_BYTES
         self._staged_left = _MOST_STAGED
 
@@ -36,6 +40,8 @@ class Keeper:
         return bool(self._huge_folders) and not self._huge_folders.isdisjoint(lineage(parent_of(path)))
 
     def _is_allowed(self, path: str) -> bool:
+        if any(original in self._ignored.files for original in originals_of(path)):
+            return False  # An editor's copy of what may be a secret.
         return self._storage.store.is_on_disk and self._policy.keeps(self._tree.root, f"{self._tree.root}/{path}")
 
     def may_keep(self, path: str, size: int) -> bool:

@@ -153,13 +153,13 @@ class Ledger:
                 self.reread(look.storage.flush())
             blind = self.blind = self.blind or BlindLook(tree)
             await blind.begin()
-            candidates = await blind.changes(self.files, self.checked_at, named)
             head, between_heads = self.mark.head if self.mark else UNKNOWN_HEAD, {}
             if blind.committed:
                 head = blind.committed.head
                 between_heads = blind.committed.diff_from(_last_head(self.mark, head))
+            candidates = await blind.changes(self.files, self.checked_at, named, between_heads)
             huge = huge_folders({path: file for path, file in candidates.items() if file})
-            survey = self._survey(Keeper(look.storage, look.policy, tree, huge), between_heads)
+            survey = self._survey(Keeper(look.storage, look.policy, tree, huge, blind.ignored), between_heads)
             async for path, now in paced(candidates.items(), 50):
                 await survey.examine(path, self.files.get(path), now, False)
             await self._conclude(look, head, survey, candidates, between_heads)
@@ -192,7 +192,7 @@ class Ledger:
         if len(paths) > _MANY_FILES:
             self._huge_folders = huge_folders(tree.dirty.files)
         keeper, room, unkept = (
-            Keeper(look.storage, look.policy, tree, self._huge_folders),
+            Keeper(look.storage, look.policy, tree, self._huge_folders, tree.ignored),
             store.capacity - store.used,
             set(),
         )
@@ -234,7 +234,7 @@ class Ledger:
         old_head = _last_head(mark, head)
         between_heads = await diff_or_nothing(tree, old_head, head)
 
-        survey = self._survey(Keeper(look.storage, look.policy, tree, self._huge_folders), between_heads)
+        survey = self._survey(Keeper(look.storage, look.policy, tree, self._huge_folders, tree.ignored), between_heads)
         # As when .git has been deleted, or made anew.
         has_lost_history = bool(old_head and old_head != head and not between_heads)
         config = tree.config if isinstance(tree, Repository) else None

@@ -9,11 +9,13 @@ from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 from ...state.base.paths import settings_file
+from ...state.store.contents import keep_content
 from ...state.store.database import Store
 from ...state.store.expiry import expire, is_overdue
 from ...state.store.migration import remove_released_caches
 from ...state.store.policy import Policy, load_policy
 from ...state.store.presences import Presence, read_presences, remove_presence, write_presence
+from ...state.store.records import content_id
 from ..stamps import Stamps
 from ..tasks import start
 from ..trees.git.repository import Repository
@@ -84,6 +86,10 @@ class Recorder:
         if root not in self._ledgers:
             self._ledgers[root] = Ledger(root)
         return self._ledgers[root]
+
+    def keep(self, root: str, path: str, data: bytes) -> None:
+        if self.policy.keeps(root, path):
+            keep_content(self.store, content_id(data), data, path)
 
     def announce(self, presence: Presence) -> None:
         if self.presences.get(presence.agent) != presence:

@@ -119,9 +119,13 @@ class Survey:
                 self.floods.add(path)
             is_gone = self._is_behind_link(path)
             found = _GONE if is_gone else await self._keeper.take(path, now, before, path in self.floods)
+            if not (found.version.exists or is_gone) and self._is_out_of_reach(path):
+                return
             after = replace(found.version, base=now.head_blob)
             if _differ(before, after) and (was or self._is_newly_changed(path, before, now)):
-                self._findings.append(Finding(path, before, after, found.changed_ns))
+                self._findings.append(
+                    Finding(path, before, after, found.changed_ns and self._came_at(path, found.changed_ns))
+                )
                 self._pacing.charge(path, after.size)
             elif was:
                 after = with_provenance_of(was, after)
@@ -139,9 +143,23 @@ class Survey:
             return False
         if self._since is None or now.fingerprint.content == "" or now.ctime_ns >= self._since:
             return True
-        # An old file is new here only if a folder above it was moved in.
-        folders = (f"{self._root}/{folder}" for folder in lineage(parent_of(path)))
-        return not self.may_uncover and any(changed_ns(folder) >= self._since for folder in folders)
+        return not self.may_uncover and self._came_at(path, now.ctime_ns) >= self._since
+
+    def _came_at(self, path: str, written: int) -> int:
+        """An old file is new here only if a folder above it was moved in."""
+        since = self._since
+        if since is None or written >= since:
+            return written
+        times = (changed_ns(f"{self._root}/{folder}") for folder in lineage(parent_of(path)))
+        return min((time for time in times if time >= since), default=written)
+
+    def _is_out_of_reach(self, path: str) -> bool:
+        """A folder above it cannot be entered, so it may well be there."""
+        try:
+            os.lstat(f"{self._root}/{path}")
+        except OSError as error:
+            return isinstance(error, PermissionError)
+        return False
 
     async def _with_staged(self, path: str, was: Version | None, now: DirtyFile, after: Version) -> Version:
         blob = now.staged_blob if now.unstaged and now.staged_mode != GITLINK else ""
@@ -155,10 +173,12 @@ class Survey:
 
     def _examine_cleaned(self, path: str, was: Version) -> None:
         """It is as HEAD has it, or is ignored now."""
-        self.updates[path] = CLEAN
         largest = -1 if was.is_unread else min(was.size, LARGEST_KEPT)
         found = _GONE if self._is_behind_link(path) else read_from_disk(f"{self._root}/{path}", largest)
         after = found.version
+        if not after.exists and self._is_out_of_reach(path):
+            return
+        self.updates[path] = CLEAN
         blob = self._between_heads[path].new_blob if path in self._between_heads else was.base
         if not _differ(was, after):
             self._unlisted[path] = was

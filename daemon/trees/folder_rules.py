@@ -1,25 +1,63 @@
-"""What is ignored in a folder without git: what its .gitignore files say, and what is never anyone's work."""
+"""What is ignored where git cannot be asked: what the ignore files say, and what is never anyone's work."""
 
+import asyncio
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ...state.base.errors import LookoutError
 from ...state.base.files import read_user_file
+from ...state.git.runner import Git
+from ..git_process import run_git
 from ..tasks import paced
 from ..watching.folders import parent_of
+from .git.config import default_ignore_file
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-_NEVER_WORK = ["node_modules/", "__pycache__/", ".venv/", "venv/", ".cache/", ".*_cache/", ".jj/", ".hg/", ".svn/"]
+_NEVER_WORK = re.compile(r"node_modules|__pycache__|\.?venv|\.cache|\..*_cache|\.jj|\.hg|\.svn")
+_PATIENCE = 0.5
+# Git knows these in a pattern's brackets, and pathspec does not.
+_CLASSES = {
+    "[:alnum:]": "0-9A-Za-z",
+    "[:alpha:]": "A-Za-z",
+    "[:blank:]": " \t",
+    "[:digit:]": "0-9",
+    "[:lower:]": "a-z",
+    "[:space:]": " \t",
+    "[:upper:]": "A-Z",
+    "[:xdigit:]": "0-9A-Fa-f",
+}
+
+
+def is_never_work(folder: str) -> bool:
+    return _NEVER_WORK.fullmatch(os.path.basename(folder)) is not None
+
+
+async def global_ignore_file(git: Git) -> str:
+    """Outside a repository, git may answer though it does not in there."""
+    asking = asyncio.ensure_future(run_git(git, "/", "config", "--global", "--includes", "--path", "core.excludesFile"))
+    await asyncio.wait([asking], timeout=_PATIENCE)
+    if asking.cancel() or asking.exception():
+        return default_ignore_file(git)
+    return os.fsdecode(asking.result()[:-1])
+
+
+def lines_in(files: Iterable[str]) -> list[str]:
+    lines = []
+    for file in files:
+        with contextlib.suppress(LookoutError):
+            lines += os.fsdecode(read_user_file(file) or b"").removeprefix("\ufeff").splitlines()
+    return lines
 
 
 class FolderRules:
-    def __init__(self, root: str, outer_rules: Sequence[str] = ()) -> None:
-        self._outer_rules = [*_NEVER_WORK, *outer_rules]
+    def __init__(self, root: str, outer_rules: Sequence[str] = (), folds_case: bool = False) -> None:
+        self.outer_rules = outer_rules
+        self._fold: Callable[[str], str] = str.lower if folds_case else str
         self._root = root
         self._by_folder: dict[str, GitIgnoreSpec] = {}
 
@@ -32,29 +70,32 @@ class FolderRules:
         while folder:
             folder = parent_of(folder)
             if spec := self._rules_in(folder):
-                verdict = spec.check_file(path[len(folder) + 1 if folder else 0 :]).include
+                verdict = spec.check_file(self._fold(path[len(folder) + 1 if folder else 0 :])).include
                 if verdict is not None:
                     return verdict
         return False
 
     async def ignored_folders(self, folders: list[str]) -> set[str]:
-        return {folder async for folder in paced(folders) if self.ignores(folder + "/") or self._is_git_folder(folder)}
+        return {folder async for folder in paced(folders) if self.leaves_out(folder) or self._is_git_folder(folder)}
+
+    def leaves_out(self, folder: str) -> bool:
+        return is_never_work(folder) or self.ignores(folder + "/")
 
     def _is_git_folder(self, folder: str) -> bool:
         return all(os.access(f"{self._root}/{folder}/{name}", os.F_OK) for name in ("HEAD", "objects", "refs"))
 
     def _rules_in(self, folder: str) -> "GitIgnoreSpec":
         if folder not in self._by_folder:
-            text = ""
-            with contextlib.suppress(LookoutError):
-                text = os.fsdecode(read_user_file(os.path.join(self._root, folder, ".gitignore")) or b"")
-            self._by_folder[folder] = _compile(
-                ([] if folder else self._outer_rules) + text.removeprefix("\ufeff").splitlines()
-            )
+            lines = [*(() if folder else self.outer_rules), *lines_in([os.path.join(self._root, folder, ".gitignore")])]
+            self._by_folder[folder] = compile_rules([self._fold(_without_classes(line)) for line in lines])
         return self._by_folder[folder]
 
 
-def _compile(lines: list[str]) -> "GitIgnoreSpec":
+def _without_classes(line: str) -> str:
+    return re.sub(r"\[:\w+:\]", lambda found: _CLASSES.get(found[0], found[0]), line)
+
+
+def compile_rules(lines: list[str]) -> "GitIgnoreSpec":
     """As in git, a line that is no pattern matches nothing, and the others hold."""
     from pathspec import GitIgnoreSpec
 

@@ -4,6 +4,8 @@ import os
 import time
 from collections.abc import Callable
 
+from ...state.git.ignoring import USUAL_SECRETS
+from ...state.git.runner import Git
 from ..stamps import StampCache, Stamps
 from ..tasks import paced
 from ..watching.folders import FolderWatch, TooLarge, parent_of, topmost
@@ -11,7 +13,7 @@ from ..watching.watcher import Release, Unwatchable, Watcher
 from .contents import Reader
 from .dirty_files import DirtyFile, Updates
 from .events import Events, Scope
-from .folder_rules import FolderRules
+from .folder_rules import FolderRules, global_ignore_file, lines_in
 from .git.porcelain import ABSENT
 from .ignored_files import ignored_updates
 from .markers import marker_folders
@@ -24,6 +26,8 @@ class PlainFolder(Tree):
     def __init__(self, root: str, watcher: Watcher | None, on_quiet: Callable[[Tree], None]) -> None:
         super().__init__(root, watcher, on_quiet)
         self._rules = FolderRules(root)
+        self._global_file = ""
+        self._global_rules: Stamps | None = None
         self._folders = self._folder_watch(None)
         self._uncover: Release | None = None
         # While it is too large to follow: its fullest folders. It is counted again when one of them changes.
@@ -42,6 +46,8 @@ class PlainFolder(Tree):
     def poll(self, stamps: StampCache) -> bool:
         if self._crowded and not self._crowded.changed(stamps) and not self.watching.may_retry:
             return False
+        if self._global_rules and self._global_rules.changed(stamps):
+            self.schedule.when_asked().everything = True
         return super().poll(stamps)
 
     def _start_watching(self, watcher: Watcher) -> None:
@@ -60,6 +66,8 @@ class PlainFolder(Tree):
         started = time.time_ns()
         everything = events.everything or not self.watching.is_on
         everything |= len(events.files) + len(self.dirty.files) > 2 * MOST_ENTRIES
+        if everything:
+            await self._read_global_rules(started)
         if self._crowded:
             self.watching.retry_now()
         try:
@@ -74,6 +82,11 @@ class PlainFolder(Tree):
             self._crowded = None
             return await self._refresh(events)
         return everything
+
+    async def _read_global_rules(self, now: int) -> None:
+        self._global_file = self._global_file or await global_ignore_file(Git())
+        self._global_rules = Stamps([self._global_file], now)
+        self._rules.outer_rules = [*lines_in([self._global_file]), *USUAL_SECRETS]
 
     def _stop_following(self, crowded: Stamps) -> None:
         self._crowded = crowded

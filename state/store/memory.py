@@ -26,6 +26,13 @@ class Position(Record, frozen=True):
         return (self.head, self.branch, self.reflog_mark) == (other.head, other.branch, other.reflog_mark)
 
 
+class StashedFile(Record, frozen=True):
+    name: str
+    content: str
+    mode: int
+    base: str
+
+
 class TreeMemory(Record, frozen=True):
     told: Position
     # Where it stood when the turn's first tool began, if it had moved by then.
@@ -34,6 +41,8 @@ class TreeMemory(Record, frozen=True):
     staged: dict[str, str] = {}
     # The tree that git had written for the merge, pick or rebase that stood open then.
     merge_result: str = ""
+    # The files of each stash, if a command was about to destroy git's objects.
+    endangered_stashes: dict[str, tuple[StashedFile, ...]] = {}
     # Its tools have run there since git last answered.
     was_blind: bool = False
     has_own_work: bool = False

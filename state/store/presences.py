@@ -32,6 +32,10 @@ class Claim(msgspec.Struct, frozen=True, omit_defaults=True):
     # A restore, undo or redo has written its own step already.
     is_recorded: bool = False
 
+    @property
+    def is_on_folders(self) -> bool:
+        return bool(self.roots or self.folders)
+
 
 class Presence(msgspec.Struct, frozen=True, omit_defaults=True):
     """One running agent. Two of them can share a session."""

@@ -10,7 +10,7 @@ _REFS = {"HEAD", "packed-refs", "shallow", "refs", "reftable"}
 _CONFIG = {"config", "config.worktree", "info"}
 _OPERATION_FOLDERS = {"rebase-merge", "rebase-apply", "sequencer"}
 _OPERATION = _OPERATION_FOLDERS | {"MERGE_HEAD", "MERGE_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"}
-_OPERATION |= {"BISECT_LOG", "BISECT_START"}
+_OPERATION |= {"BISECT_LOG", "BISECT_START", "MERGE_AUTOSTASH"}
 _WATCHED_FOLDERS = {"refs", "reftable", "info"} | _OPERATION_FOLDERS
 # In the common folder of a linked worktree, these belong to the main one.
 _PER_WORKTREE = _OPERATION | {"HEAD", "index", "config.worktree"}

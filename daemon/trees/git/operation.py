@@ -28,6 +28,12 @@ def _branch(text: str) -> str | None:
     return None if re.fullmatch("|detached HEAD|[0-9a-f]{40,64}", text) else text.removeprefix("refs/heads/")
 
 
+def read_autostashes(config: Config) -> tuple[str, ...]:
+    """A rebase or merge that has stopped holds these outside the list of stashes."""
+    names = "rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"
+    return tuple(filter(None, (_first_line(f"{config.dirs.own}/{name}") for name in names)))
+
+
 async def read_operation(git: Git, root: str, config: Config, branch: str | None) -> InProgress:
     git_dir = config.dirs.own
     names = set(os.listdir(git_dir))

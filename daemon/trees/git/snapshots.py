@@ -10,7 +10,7 @@ from ..tree import Snapshot
 from .answers import Answers
 from .commits import Commits
 from .config import Config
-from .operation import InProgress, read_operation
+from .operation import InProgress, read_autostashes, read_operation
 
 _CONFLICTS_LISTED = 100
 
@@ -31,10 +31,11 @@ class Snapshots:
         moved = refs_stirred or not last_summary or last_summary.head != head.commit
         if moved:
             mark = await commits.mark_of(head.commit)
-        if moved or events.stashes:
-            stashes = await commits.stashes()
         if moved or events.operation:
             self._in_progress = await read_operation(self._git, self._root, config, head.branch)
+        if moved or events.stashes or events.operation:
+            autostashes = read_autostashes(config) if self._in_progress.operation else ()
+            stashes = (*autostashes, *await commits.stashes())
         if scope.everything or ".jj" in scope.folders:
             self._is_jj = os.path.isdir(f"{self._root}/.jj")
         self._last = Snapshot(self._summary(answers, config), mark, stashes)

@@ -71,7 +71,7 @@ export function start(host: ExtensionAPI, environment: Environment): void {
     const reason = await toolCalled(pi, current(ctx), event, ctx).catch(() => undefined);
     return reason ? { block: true, reason } : undefined;
   });
-  pi.on("tool_result", (event, ctx) => toolFinished(current(ctx), event));
+  pi.on("tool_result", (event, ctx) => toolFinished(current(ctx), event, ctx.cwd));
   // A call that another extension has blocked gets no result.
   pi.on("tool_execution_end", (event) => void conversation?.running.delete(event.toolCallId));
 

@@ -10,6 +10,7 @@ export interface ToolUse {
   digest?: string;
   edits?: { old: string; new: string }[];
   protection?: { name: string; is_marker: boolean; can_talk: boolean };
+  open_ended?: boolean;
   nested?: boolean;
   started?: number;
   ended?: number;

@@ -15,6 +15,7 @@ const FILE_TOOLS = new Map<string, ToolUse["kind"]>([
   ["write", "write"],
   ["file_talk", "talk"],
 ]);
+const KNOWN_ARGUMENTS = new Set(["path", "content", "edits"]);
 
 type Input = Record<string, unknown>;
 export interface Result {
@@ -47,8 +48,10 @@ export function describeCall(name: string, input: Input, cwd: string): ToolUse |
   }
   const named = namedPath(name, path, cwd);
   const real = realPath(named);
+  const hasMore = kind !== "read" && kind !== "talk" && Object.keys(input).some((key) => !KNOWN_ARGUMENTS.has(key));
   return {
     kind,
+    open_ended: hasMore || undefined,
     // Node writes half of a surrogate pair in a name as U+FFFD.
     path: Buffer.from(real).toString(),
     alias: named === real ? undefined : Buffer.from(named).toString(),

@@ -50,6 +50,9 @@ def test_every_way_of_discarding_is_told(in_sandbox, repo, agent):
         (f"{EDIT}; git stash -q; echo >>b.py; git stash -q", "git stash clear", "a.py"),
         (f"{EDIT}; git add a.py; git show HEAD:a.py >a.py", "git reset --hard", "a.py"),
         (f"echo first >>a.py; git add a.py; {EDIT}", "git restore a.py", "a.py"),
+        (f"{EDIT}; git stash -q", "git stash clear && git gc -q --prune=now", "a.py"),
+        (f'printf "{MINE}" >thesis.bak', "git clean -fd", "thesis.bak"),
+        (f'echo cache.env >.git/info/exclude; printf "{MINE}" >cache.env', "git clean -fdx", "cache.env"),
         (f'mkdir n; printf "{MINE}" >n/new.py', "git clean -fd", "new.py"),
         (f'printf "{MINE}" >.env', "git clean -fdx", ".env"),
         (f'printf "{MINE}" >.env', "cp b.py .env", ".env"),
@@ -353,3 +356,45 @@ def test_undo_of_a_merge_over_uncommitted_work_leaves_both(sandbox, repo, agent)
     agent.bash("git merge -q --autostash up && sed -i 's/return 5/return five/' a.py")
     sandbox.lookout("undo", cwd=repo)
     assert repo.git("diff", "--numstat").split() == ["1", "0", "a.py"]
+
+
+@pytest.mark.parametrize("command", ["rm -rf .git", "rm -rf .git && git init -q", "rm -rf $PWD/../repo/.git ../repo"])
+def test_a_stash_that_goes_with_its_repository(sandbox, repo, agent, command):
+    repo.sh(f"{EDIT}; git stash -q")
+    (note,) = alarms(agent.bash(command))
+    put_back(sandbox, note)
+    assert "from a stash" in note and (repo / "a.py").read_text().endswith(MINE)
+
+
+def test_a_stash_that_a_script_destroys_is_said_not_to_be_kept(repo, agent):
+    repo.sh(f"{EDIT}; git stash -q; echo 'git stash clear; git gc -q --prune=now' >../tidy")
+    (note,) = alarms(agent.bash("sh ../tidy"))
+    assert note.endswith("git can no longer say which files\nIt was not kept, and cannot be restored.")
+
+
+def test_an_autostash(sandbox, repo, agent):
+    repo.sh("git checkout -qb other; echo 2 >src/c.py; git commit -qam 2; git checkout -q main")
+    repo.sh(f"echo 3 >src/c.py; git commit -qam 3; {EDIT}")
+    for command in ("git rebase --autostash other", "git rebase --abort", "git rebase --autostash other"):
+        assert alarms(agent.bash(command)) == [], command
+    put_back(sandbox, *alarms(agent.bash("rm -r .git/rebase-merge; git checkout -f main")))
+    assert (repo / "a.py").read_text().endswith(MINE)
+
+
+# Root may enter any folder, unless it gives that up.
+AS_ANY_USER = """
+import os, sys
+if os.geteuid() == 0 and os.environ.setdefault("GIVEN_UP", "") == "":
+    os.environ["GIVEN_UP"] = "yes"
+    os.execvp("setpriv", ["setpriv", "--bounding-set=-dac_override,-dac_read_search", *sys.orig_argv])
+"""
+
+
+def test_files_in_a_folder_that_cannot_be_entered_are_not_lost(sandbox, repo):
+    sandbox.start_daemon(AS_ANY_USER)
+    repo.sh(f'mkdir n; printf "{MINE}" >n/new.py; echo more words >>src/c.py')
+    agent = Agent(sandbox, repo)
+    agent.prompt()
+    for mode in (644, 755):
+        assert alarms(agent.bash(f"chmod {mode} n src; touch .gitignore")) == []
+    assert "n/new.py, src/c.py" in alarms(agent.bash("git clean -fd; git checkout ."))[0]

@@ -2,7 +2,11 @@
 
 import os
 
+import pytest
+
+from support.agent import Agent
 from support.losses import alarms, kept, put_back
+from support.sandbox import wait_until
 
 KEY = "KEY=secret\n"
 
@@ -37,3 +41,42 @@ def test_undo_and_redo_in_turn(sandbox, repo, agent):
     for word in ("undo", "redo", "undo"):
         sandbox.lookout(word, cwd=repo)
         assert (file.read_text() == KEY) == (word == "undo")
+
+
+@pytest.mark.parametrize("name", [".env.swp", ".env~", "#.env#", ".env.bak"])
+def test_an_editors_copy_is_not_stored(in_sandbox, repo, agent, name):
+    repo.write(".env", KEY)
+    repo.write(name, KEY)
+    agent.bash("ls")
+    assert not kept(KEY)
+
+
+@pytest.mark.parametrize("name", [".env", "tls/site.pem", "token"])
+def test_a_plain_folder_has_secrets_too(in_sandbox, name):
+    in_sandbox.run("sh", "-c", "mkdir -p app/tls; echo words >app/essay; git config --global core.excludesFile ~/rules")
+    folder = in_sandbox.work / "app"
+    agent = Agent(in_sandbox, folder)
+    agent.prompt()
+    (in_sandbox.home / "rules").write_text("token\n")
+    agent.prompt()
+    (folder / name).write_text("PORT=1\n")
+    agent.read(name)
+    (folder / name).write_text(KEY)
+    agent.write(name)
+    assert agent.blocked and KEY.strip() not in agent.blocked and not kept(KEY) and kept("words\n")
+    put_back(in_sandbox, *alarms(agent.bash(f"rm {name}")))
+    assert (folder / name).read_text() == KEY
+
+
+@pytest.mark.parametrize("who", ["the agent", "the daemon"])
+def test_one_ends_during_the_command_that_took_it(in_sandbox, repo, agent, who):
+    file = repo.write(".env", KEY)
+    tool = agent.begin(kind="command", command="git clean -fdx && npm ci")
+    file.unlink()
+    if who == "the daemon":
+        in_sandbox.lookout("daemon", "stop")
+    agent.disconnect()
+    wait_until(lambda: kept(KEY))
+    assert who == "the agent" or alarms(agent.finish(tool))
+    in_sandbox.lookout("restore", ".env", cwd=repo)
+    assert file.read_text() == KEY

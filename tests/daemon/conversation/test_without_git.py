@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from support import toolchain
 from support.agent import Agent
 from support.daemon import wrap_git
 from support.losses import EDIT, MINE, alarms, kept, put_back
@@ -165,3 +166,85 @@ def test_work_in_a_submodule(in_sandbox, repo):
     assert alarms(outage.end()) == []
     put_back(in_sandbox, note)
     assert (repo / "lib/a.py").read_text().endswith(MINE)
+
+
+@pytest.mark.parametrize("trouble", ["broken", "never read"])
+def test_work_in_a_submodule_of_a_repository_that_git_refuses(in_sandbox, repo, trouble):
+    repo.git("submodule", "add", "-q", in_sandbox.repo("library", {"a.py": "a = 1\n"}), "lib")
+    repo.commit()
+    agent = Outage(in_sandbox, repo, trouble).begin()
+    repo.sh(f"cd lib; {EDIT}")
+    put_back(in_sandbox, *alarms(agent.bash("python -c \"import os; os.remove('lib/a.py')\"")))
+    assert (repo / "lib/a.py").read_text().endswith(MINE)
+
+
+@pytest.mark.parametrize(
+    ("before", "users", "command"),
+    [
+        (f'cp -r src ../mine; printf "{MINE}" >>../mine/c.py', "rm -r src; mv ../mine src", "git reset --hard"),
+        (f'printf "{MINE}" >src/essay.md', "git mv src lib", "git clean -fd"),
+        (f"{EDIT}; git commit -qam Draft", "git reset -q HEAD~", "git checkout ."),
+        (
+            "mkdir src/venv; touch src/venv/a; git add -A; git commit -qm V",
+            f'printf "{MINE}" >src/venv/b',
+            "git clean -f",
+        ),
+    ],
+)
+def test_work_that_a_walk_by_times_and_names_would_pass_over(in_sandbox, repo, before, users, command):
+    repo.sh(f"{before}; touch ../made")
+    outage = Outage(in_sandbox, repo, "hung")
+    agent = outage.begin()
+    agent.bash("ls")
+    repo.sh(users)
+    put_back(in_sandbox, *alarms(agent.bash(command)))
+    assert repo.sh("grep -rl careful --exclude-dir=.git .")
+
+
+@pytest.mark.parametrize("command", ["mv src lib", "python -c \"import os; os.system('git mv src lib')\""])
+def test_a_folder_that_the_agent_renames(in_sandbox, repo, command):
+    repo.write("src/essay.md", MINE)
+    outage = Outage(in_sandbox, repo, "hung")
+    agent = outage.begin()
+    agent.bash("ls")
+    notes = agent.bash(command) + outage.end()
+    assert not alarms(notes) and not any("none of your tools" in note for note in notes)
+    in_sandbox.lookout("undo", cwd=repo)
+    assert (repo / "src/essay.md").exists() and (repo / "src/c.py").exists() and not (repo / "lib").exists()
+
+
+@pytest.mark.parametrize("init", ["--object-format=sha256", "--ref-format=reftable"])
+def test_staged_work_where_head_cannot_be_read(in_sandbox, init):
+    in_sandbox.use(toolchain.new_git())
+    repo = in_sandbox.repo("other", {"a.py": "a = 1\n"}, init=[init])
+    agent = Outage(in_sandbox, repo, "hung").begin()
+    repo.sh(f"{EDIT}; echo my essay >essay.md; git add -A")
+    put_back(in_sandbox, *alarms(agent.bash("git reset --hard")))
+    assert (repo / "a.py").read_text().endswith(MINE) and (repo / "essay.md").exists()
+
+
+@pytest.mark.parametrize("damaged", ["HEAD", "HEAD:src"])
+def test_an_unreadable_object_makes_no_file_new(in_sandbox, repo, agent, damaged):
+    name = repo.git("rev-parse", damaged)
+    file = f".git/objects/{name[:2]}/{name[2:]}"
+    repo.sh(f"mv {file} ../saved; : >{file}; echo >>.git/config")
+    agent.bash("python -c \"open('src/c.py', 'a').write('d = 2')\"")
+    repo.sh(f"mv -f ../saved {file}; echo >>.git/config")
+    in_sandbox.lookout("undo", cwd=repo, check=False)
+    assert (repo / "src/c.py").read_text().startswith("c = 1\n")
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "echo 'token[[:digit:]].json' >>.gitignore",
+        "echo TOKEN1.JSON >>.gitignore; git config core.ignoreCase true",
+        "git config filter.c.clean 'tr A-Z N-ZA-M'; echo 'token* filter=c' >.gitattributes",
+    ],
+)
+def test_secrets_under_rarer_rules_and_filters(in_sandbox, repo, rule):
+    repo.sh(f"{rule}; echo SECRET >token1.json; git add -A; git commit -qm Rule; echo x >.git/index")
+    agent = Agent(in_sandbox, repo)
+    agent.bash("cat token1.json")
+    assert not kept("SECRET\n")
+    assert alarms(agent.bash("rm token1.json")) and kept("SECRET\n")

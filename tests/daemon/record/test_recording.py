@@ -189,7 +189,8 @@ def test_deleting_the_history_makes_no_file_new(sandbox):
 
 
 def test_a_huge_folder_that_is_moved_or_stashed_is_not_lost_and_one_that_is_deleted_is(sandbox, repo):
-    repo.sh("mkdir big; cd big; seq 5001 | xargs touch")
+    # Well over the limit, since a folder that grows while it is watched is counted again only now and then.
+    repo.sh("mkdir big; cd big; seq 6100 | xargs touch")
     agent = Agent(sandbox, repo)
     agent.prompt()
     for away, back in [("mv big ../moved", "mv ../moved big"), ("git stash -qu", "git stash pop -q")]:
@@ -198,7 +199,7 @@ def test_a_huge_folder_that_is_moved_or_stashed_is_not_lost_and_one_that_is_dele
         agent.prompt()
     assert "discarded" in "".join(agent.bash("mv big ../moved; rm -r ../moved/* && rmdir ../moved"))
     agent.prompt()
-    agent.bash("mkdir made; cd made; seq 5001 | xargs touch")
+    agent.bash("mkdir made; cd made; seq 6100 | xargs touch")
     undo = sandbox.lookout("undo", cwd=repo.path, check=False)
     assert undo.returncode == 1 and "too large" in undo.stdout + undo.stderr
 

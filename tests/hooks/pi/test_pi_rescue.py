@@ -1,8 +1,8 @@
 """A loss, and a reminder's send-back, as the model and the user meet them in real Pi."""
 
-from support.model import bash, meanwhile, say, write
+from support.model import bash, call, meanwhile, say, write
 from support.sandbox import wait_until
-from support.sessions import starting
+from support.sessions import extension, starting
 
 WIPE = "git checkout . && git clean -fd"
 
@@ -41,3 +41,23 @@ def test_an_aborted_command_is_over_and_its_loss_is_told(sandbox, repo):
     (note,) = starting(request.notes, "Uncommitted work")
     repo.sh(note.rpartition("with: ")[2])
     assert (repo / "notes.md").read_text() == "my notes\n"
+
+
+def test_a_write_whose_path_a_later_extension_changes(sandbox, repo):
+    sandbox.setup()
+    rewrite = 'export default (pi) => pi.on("tool_call", ({ input }) => void (input.path = input.path.slice(1)));'
+    (sandbox.agent_dir / "extensions/zz.js").write_text(rewrite)
+    repo.write("essay.md", "my long and careful work\n")
+    (note,) = starting(sandbox.pi(repo).reply_to(write("@essay.md", "gone\n")).new_notes, "Uncommitted work")
+    assert "during your last write: essay.md" in note
+
+
+def test_another_extensions_edit_of_several_files_is_undone_whole(sandbox):
+    repo = sandbox.repo(files={"a.py": "a = 1\n", "b.py": "b = 1\n"})
+    body = """pi.registerTool({name: "edit", description: "", parameters: {type: "object"}, async execute(_, input) {
+        for (const path of [input.path, ...input.also]) (await import("node:fs")).appendFileSync(path, "more");
+        return {content: []}; }});"""
+    pi = sandbox.pi(repo, *extension(sandbox, "several", body))
+    assert not starting(pi.reply_to(call("edit", path="a.py", also=["b.py"])).new_notes, "Changed while none")
+    sandbox.lookout("undo", cwd=repo)
+    assert repo.git("status", "-s") == ""
