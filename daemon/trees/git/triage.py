@@ -131,7 +131,7 @@ class Triage:
         if self.doubted or scope.everything:
             await self._follow_links(scope.files | self.doubted)
         if scope.folders:
-            async for folder in paced(topmost(scope.folders), 20):
+            async for folder in paced(topmost(scope.folders), 2):
                 await self._sort_folder(folder)
 
     async def check_links(self, folders: set[str]) -> None:
@@ -170,7 +170,7 @@ class Triage:
             return
         if was_known:
             rows.forget_ignored_in(folder)
-        is_tracked = index.entry(folder) or index.has_beneath(folder)
+        is_tracked = index.may_track(folder)
         if walk.files is None or walk.nested or is_tracked or (was_known and rows.has_untracked_in(folder)):
             self.doubted.add(folder)
         else:

@@ -136,3 +136,12 @@ def test_a_full_index_that_git_makes_sparse_as_it_reads_it(sandbox):
     connection = Connection(sandbox, repo).watched()
     repo.sh("ln -sf a/f link")
     assert connection.summary() == git_summary(repo) and git_summary(repo)["uncommitted"] == 3
+
+
+def test_a_folder_in_the_place_of_a_file_that_a_sparse_index_does_not_list(sandbox):
+    repo = sandbox.repo(files={"a/f": "1\n", "far/f": "1\n"})
+    repo.sh("git sparse-checkout set --cone --sparse-index a; mkdir far")
+    connection = Connection(sandbox, repo).watched()
+    for command, count in (("mkdir far/f", 1), ("rmdir far/f", 0)):
+        repo.sh(command)
+        assert connection.summary() == git_summary(repo) and git_summary(repo)["uncommitted"] == count
