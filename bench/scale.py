@@ -45,6 +45,7 @@ def memory(sandbox):
         before = process_figure(pid, "voluntary_ctxt_switches")
         time.sleep(20)
         row(f"{size} files: wake-ups in 20 idle seconds", process_figure(pid, "voluntary_ctxt_switches") - before)
+        report_daemon(sandbox, f"{size} files, once idle")
         sandbox.lookout("daemon", "stop")
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import os
 import time
 from functools import partial
@@ -74,6 +75,12 @@ def expire(folder: str, before: float, most_bytes: int = _MOST_STORED_BYTES) -> 
                     os.rmdir(os.path.dirname(path))
 
 
+def _give_back_memory() -> None:
+    """glibc keeps what reading a large index took. That speeds up the next reading, so it stays while a client does."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 async def recheck_while_attached(lookout: Lookout, attached: asyncio.Event) -> None:
     while await attached.wait():
         # Before the pause, so that a client that connects at its very end is not forgotten.
@@ -82,6 +89,8 @@ async def recheck_while_attached(lookout: Lookout, attached: asyncio.Event) -> N
         workspaces = [entry.workspace for entry in lookout.registrations.values() if entry.workspace.clients]
         if workspaces:
             attached.set()
+        else:
+            _give_back_memory()
         for tree in {tree for workspace in workspaces for tree in with_inner_trees(workspace.trees)}:
             if isinstance(tree, Repository) and not tree.retired:
                 await tree.verify()

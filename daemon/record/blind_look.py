@@ -98,9 +98,7 @@ class BlindLook:
 
     def _search(self, recorded: Mapping[str, Version], since: int, named: list[str]) -> Iterator[str]:
         """The likeliest first. An entry that is passed over comes as an empty path, so that it counts."""
-        schedule = self._tree.schedule
-        pending = filter(None, (schedule.due, schedule.running and schedule.running.events))
-        heard = [path for events in pending for path in events.files][:_MOST_SEARCHED]
+        heard = [path for events in self._tree.schedule.pending for path in events.files][:_MOST_SEARCHED]
         is_open = cache(lambda folder: all(self._may_enter(above, recorded) for above in lineage(folder)))
         named = [path for path in named if is_open(parent_of(path))]
         folders = list(filter(is_open, named))

@@ -167,6 +167,9 @@ class Recorder:
 
 def _git_is_at_work(tree: Tree) -> bool:
     """Half way through a checkout, every swapped file looks like uncommitted work."""
+    # It may have ended while the last refresh ran.
+    if any(events.index or events.refs for events in tree.schedule.pending):
+        return True
     if isinstance(tree, Repository) and tree.config:
         with contextlib.suppress(OSError):
             return 0 <= time.time() - os.stat(f"{tree.config.dirs.own}/index.lock").st_ctime < _LONGEST_GIT_OPERATION

@@ -63,8 +63,13 @@ class Schedule:
         return self.due is None and self.running is None
 
     @property
+    def pending(self) -> list[Events]:
+        """The events that the tree does not show yet."""
+        return list(filter(None, (self.due, self.running and self.running.events)))
+
+    @property
     def has_everything_to_do(self) -> bool:
-        return bool((self.due and self.due.everything) or (self.running and self.running.events.everything))
+        return any(events.everything for events in self.pending)
 
     def when_asked(self) -> Events:
         """The events for the next refresh."""

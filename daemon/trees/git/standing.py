@@ -13,6 +13,8 @@ from ...git_process import end, spawn
 _MOST_RUNNING = 16
 # Most answers take under 0.1 ms, less than a round of the event loop.
 _BLOCKING_WAIT_MS = 1
+# Such an answer is of no use to those who ask, and reading it would hold up other clients.
+_LARGEST_ANSWER = 1 << 20
 _idle: dict["StandingGit", subprocess.Popen[bytes]] = {}
 
 
@@ -29,7 +31,7 @@ class StandingGit:
             end(process)
 
     async def ask(self, question: bytes, is_whole: Callable[[bytes], bool]) -> bytes | None:
-        """The question must fit a pipe. None if git gave up."""
+        """The question must fit a pipe. None if git gave up, or has too much to say."""
         process = _idle.pop(self, None) or spawn(
             self._git, self._root, self._arguments, subprocess.PIPE, subprocess.DEVNULL, self._without_index
         )
@@ -60,6 +62,8 @@ async def _exchange(
         if not await _readable(pipe, block=not answer) or not (chunk := os.read(pipe, 1 << 16)):
             return None
         answer += chunk
+        if len(answer) > _LARGEST_ANSWER:
+            return None
     return answer
 
 
