@@ -264,6 +264,8 @@ class Triage:
             # A write through one hard link sends no event for the others.
             view.silent.add(path)
             self.doubt_everything()
+        if path in self.doubted:
+            return  # Its row may be that of an earlier entry, and says what else git must be asked about.
         letter = unstaged_letter(view.root, path, seen, entry, view.index, view.config)
         may_be_copied = view.config.finds_copies and view.rows.has_intended
         if not letter or may_be_copied or not view.rows.set_unstaged(path, letter, entry):

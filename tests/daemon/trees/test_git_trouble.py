@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import signal
 import sys
 
 import pytest
@@ -145,3 +146,13 @@ def test_a_folder_in_the_place_of_a_file_that_a_sparse_index_does_not_list(sandb
     for command, count in (("mkdir far/f", 1), ("rmdir far/f", 0)):
         repo.sh(command)
         assert connection.summary() == git_summary(repo) and git_summary(repo)["uncommitted"] == count
+
+
+def test_an_intended_file_that_is_rewritten_and_added_ends_its_rename(sandbox):
+    repo = sandbox.repo(files={"old": "some text\n"})
+    repo.sh("mv old new; git add -N new")
+    connection, daemon = Connection(sandbox, repo).watched(), sandbox.daemon_pid()
+    os.kill(daemon, signal.SIGSTOP)  # So that one refresh meets both changes.
+    repo.sh("echo other words >new; git add new")
+    os.kill(daemon, signal.SIGCONT)
+    assert connection.summary() == git_summary(repo) and git_summary(repo)["uncommitted"] == 2
