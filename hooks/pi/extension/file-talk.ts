@@ -2,6 +2,7 @@ import { inspect } from "node:util";
 import type { ExtensionAPI, Theme } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
 import { Type } from "typebox";
+import { IS_MAINTAINER } from "./conversation.ts";
 import type { TalkDetails } from "./file-talk-call.ts";
 import type { Lookout } from "./lookout.ts";
 
@@ -80,7 +81,7 @@ function hideToolWhileOff(pi: ExtensionAPI, lookout: Lookout): void {
 
 export function registerFileTalk(pi: ExtensionAPI, lookout: Lookout): void {
   // In a maintainer, maintainer.ts decides what may be written.
-  if (process.env.PI_LOOKOUT_MAINTAINS) return;
+  if (IS_MAINTAINER) return;
   registerTool(pi, lookout);
   hideToolWhileOff(pi, lookout);
 }
