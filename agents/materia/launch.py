@@ -18,13 +18,12 @@ from .cast.artifacts import Artifacts, all_casts, find_cast
 from .cast.cast import Cast
 from .cast.migration import take_over_released
 from .cast.places import UsersTree
-from .cast.reading import Activity, ignored_files
+from .cast.reading import Activity, new_work
 from .cast.records import WHOLE_REQUEST, CastState, Task, file_name
 from .cast.reporter import Reporter, new_session
 from .cast.roles import check_models
 from .cast.vcs import Checkpointer, open_checkpointer
 from .cast.walk import walk
-from .cast.work import CastWork
 from .isolation.checkouts import open_checkouts, remove_trees
 from .isolation.copies import files_to_copy
 from .loadout.graph import commands_of, duty_of, reachable
@@ -64,7 +63,7 @@ def start_cast(resolved: Resolved, request: str, options: Options) -> Artifacts:
             raise LookoutError(f"{resolved.file}: {error}") from error
         if loadout.is_isolated:
             _check_isolation(loadout, site, options.audience)
-        work = CastWork(new_session(), private=ignored_files(site))
+        work = new_work(new_session(), site)
         reporter, checkpointer = Reporter(site, work.session, request), _checkpointer(site, loadout)
         reporter.require_record()
         work.read_up_to = time.time_ns()

@@ -108,6 +108,8 @@ def _commit(visit: Visit, chosen: list[Portion], message: str) -> None:
             change.is_committed = True
     cast.artifacts.log("checkpoint", commit=commit, paths=sorted(portion.path for portion in chosen))
     cast.remark(f"Checkpoint {commit[:8]}: {message.splitlines()[0]} ({counted(len(chosen), 'file')})")
+    if staged and (replaced := sorted(staged - cast.checkpointer.uncommitted())):
+        cast.remark(f"Your staged version is now only in the timeline, for: {capped_list(replaced, cap=20)}")
 
 
 def _remark_on_rest(cast: Cast, division: Division, chosen: list[Portion]) -> None:

@@ -17,7 +17,7 @@ from ....state.store.steps import changes_of, select_steps, steps_after
 from ..site import Site
 from .naming import CommandLine, text_names
 from .plumbing import Plumbing, split_paths
-from .secrets import copies_among
+from .secrets import copies_among, secret_contents
 from .work import CastChange, CastLoss, CastWork, Maker
 
 _PATIENCE = 30.0
@@ -32,11 +32,16 @@ def open_store() -> Iterator[Store]:
         raise LookoutError(f"The timeline's store failed: {error}.", "Run `pi-lookout doctor`.") from error
 
 
-def ignored_files(site: Site) -> set[str]:
-    """The ignored files, and the ignored folders with a trailing slash."""
+def new_work(session: str, site: Site) -> CastWork:
     with contextlib.nullcontext({}) if site.has_git else stand_in_repository(site.root) as variables:
         git = Plumbing(site.root, **variables)
-        listed = split_paths(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+        private = _ignored_files(git)
+        return CastWork(session, private=private, secrets=secret_contents(git, private))
+
+
+def _ignored_files(git: Plumbing) -> set[str]:
+    """The ignored files, and the ignored folders with a trailing slash."""
+    listed = split_paths(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
     # git also lists a folder that merely holds nothing but ignored files, and then lists those as well.
     parents = {path[: path.rfind("/", 0, -1) + 1] for path in listed}
     return {path for path in listed if path not in parents}
@@ -75,7 +80,7 @@ class _StepReader:
             work.read_up_to = step.time
         self._take_what_the_builder_names()
         new = (path for path, changes in work.files.items() if not changes[0].before.exists)
-        work.copies = copies_among(new, root, work, root)
+        work.copies = copies_among(new, root, work.secrets)
 
     def _name(self, path: str) -> str:
         return os.path.relpath(path, self._site.root)
@@ -88,9 +93,7 @@ class _StepReader:
         if step.kind == "loss":
             if not self._was_casts_own(path, change):
                 work.losses[path] = CastLoss(change.before.content, step.id, is_loss_step=True)
-        elif change.before.ignored:
-            work.taken_secrets.add(change.before.content)
-        elif is_within(change.path, self._site.root) and step.kind != "found":
+        elif is_within(change.path, self._site.root) and not change.before.ignored and step.kind != "found":
             maker = self._maker(step, change)
             if step.root != self._site.root:
                 work.nested.update([path] if maker == "cast" else [])

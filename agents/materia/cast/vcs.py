@@ -66,7 +66,7 @@ class GitCheckpointer:
             with uninterrupted():
                 if git.head() != parent:
                     self._take_out(scratch, others, wanted, parent)
-                    self._update_index(whole - staged, {*parts, *staged}, parent)
+                    self._update_index(whole, {*parts, *staged}, parent)
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(index)
         return git.line("rev-parse", "HEAD")
@@ -106,7 +106,7 @@ class GitCheckpointer:
             scratch.run("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--cleanup=verbatim")
 
     def _update_index(self, whole: set[str], merged: set[str], parent: str | None) -> None:
-        """What the user had staged stays staged, on top of the new commit."""
+        """What the user had staged stays staged, on top of the new commit, unless it conflicts with a whole file."""
         git = self._git
         entries = git.in_tree("HEAD", whole)
         staged, old = git.in_index(merged), git.in_tree(parent, merged)

@@ -49,8 +49,8 @@ class CastWork(msgspec.Struct, rename="camel"):
     # The files, and the folders with a trailing slash, that were ignored at the start. They stay out of diffs and
     # checkpoints even if the rules change.
     private: set[str] = set()
-    # The contents of those that have been deleted or replaced since, and the new files that are copies of any.
-    taken_secrets: set[str] = set()
+    # The ids of their contents then, and the new files that hold one of those.
+    secrets: set[str] = set()
     copies: set[str] = set()
 
     def add(self, path: str, change: CastChange) -> None:

@@ -72,7 +72,7 @@ class PrivateTree:
     def _keep(self, task: Task, paths: set[str]) -> None:
         work = self._cast.state.work
         apart = {path for path in paths if path.endswith("/") or work.is_private(path)}
-        apart |= copies_among(paths & self._new, self._git.root, work, self._cast.site.root)
+        apart |= copies_among(paths & self._new, self._git.root, work.secrets)
         in_submodules = (paths & self._in_submodules) - apart
         self._leave(apart | in_submodules)
         with self._cast.exclusively():

@@ -236,7 +236,7 @@ def test_a_copy_of_an_ignored_file_is_neither_shown_nor_committed(sandbox, way, 
     repo = sandbox.repo(files={".gitignore": "/.env\n"})
     repo.write(".env", "KEY=hunter2\n")
     materia = Materia(sandbox, repo)
-    work = command(f"{way} .env settings; echo KEY=example >example", next="evaluator")
+    work = command(f"{way} .env settings; echo B=2 >>.env; echo KEY=example >example", next="evaluator")
     materia.loadout(
         **({"isolate": True, "copy": [".env"]} if isolate else {}), pipeline={"entry": "work", "nodes": {"work": work}}
     )
@@ -255,3 +255,17 @@ def test_a_version_that_stands_only_in_the_index_stays_staged(sandbox, repo):
         ["first", "two", "three"],
         ["first", "two", "three", "staged"],
     ]
+
+
+def test_a_staged_version_that_conflicts_gives_way_and_is_named(sandbox, repo):
+    repo.sh("echo staged >README.md; git add .; git show HEAD:README.md >README.md")
+    materia = cast(sandbox, repo, "echo cast >README.md")
+    assert repo.git("status", "-s") == "" and "only in the timeline, for: README.md" in materia.output
+    assert "only in the index" in sandbox.lookout("timeline", "list", "README.md", cwd=repo).stdout
+
+
+def test_an_example_that_an_ignored_file_repeats_is_no_secret(sandbox):
+    repo = sandbox.repo(files={".gitignore": ".env\n", "example": "PORT=1\n"})
+    repo.sh("cp example .env")
+    cast(sandbox, repo, "mv example moved")
+    assert repo.git("ls-files") == ".gitignore\nmoved"

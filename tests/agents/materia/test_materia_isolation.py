@@ -221,7 +221,10 @@ def test_work_in_a_submodule_is_set_aside_and_named(sandbox, repo, setup):
     outer = sandbox.repo("outer")
     outer.sh("git -c protocol.file.allow=always submodule -q add ../repo lib; git commit -qm Library")
     materia = Materia(sandbox, outer)
-    work = command("echo changed >lib/shared; mkdir lib/src; echo new >lib/src/new; echo top >top")
+    work = command(
+        "echo changed >lib/shared; mkdir lib/src; echo new >lib/src/new; echo top >top"
+        "; test ! -e lib/.git || git -C lib commit -qam Changed"
+    )
     materia.loadout(isolate=True, setup=setup, **only(work=work))
     assert "Not applied, being in submodules: lib/shared, lib/src/new\n" in materia("run", "x").stdout
     kept = [next(materia.cast.glob(f"unapplied/**/lib/{name}")).read_text() for name in ("shared", "src/new")]
