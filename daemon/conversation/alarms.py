@@ -30,8 +30,9 @@ async def loss_notes(context: Context, all_news: list[TreeNews]) -> list[str]:
         if has_acted and context.recorder.policy.is_on(news.root):
             losses += await LossFinder(context, news).find()
     context.lost_paths.update(change.path for loss in losses for change in loss.changes)
-    if context.memory.strays and context.commands:
-        losses += [Loss(root, changes) for root, changes in lost_strays(context).items()]
+    if context.memory.strays and context.turn.tools:
+        lost = lost_strays(context, all_news)
+        losses += [Loss(root, changes, by_command=bool(context.commands)) for root, changes in lost.items()]
     if context.memory.probes and context.turn.tools:
         losses += await crowd_losses(context, all_news)
     notes = [_raise(context, loss) for loss in losses]

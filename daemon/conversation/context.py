@@ -2,9 +2,11 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ...state.base.paths import typed_command
 from ...state.protocol import Alert, ToolUse, Turn
+from ...state.rules.shell.places import edits_in_place
 from ...state.rules.shell.runs import check_run
 from ...state.store.database import Store
 from ...state.store.memory import Memory, Seen
@@ -53,6 +55,11 @@ class Context:
             if blind := self.recorder.ledger(root).blind:
                 found[root] = blind.ignored
         return found
+
+    @cached_property
+    def is_substitution(self) -> bool:
+        """Whether a command shows a program such as sed editing in place."""
+        return any(edits_in_place(tool.command) for tool in self.commands)
 
     def runs(self, *commands: str) -> bool:
         """Whether one of the turn's command lines shows one of these."""

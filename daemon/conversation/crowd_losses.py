@@ -6,28 +6,19 @@ from itertools import islice
 
 from ...state.protocol import ToolUse
 from ...state.rules.shell.places import named_paths
-from ...state.store.disk import read_from_disk
 from ...state.store.memory import Probe
 from ...state.store.records import FileChange, Version, unread_id
 from ..trees.folder_rules import FolderRules
-from ..trees.git.crowds import folder_signature
 from ..watching.folders import lineage, parent_of
 from .contents import LARGEST_COMPARED
 from .context import Context
 from .in_git import InGit
 from .losses import Loss
 from .news import TreeNews
-from .strays import was_carried_off
+from .strays import version_at, was_carried_off
 
 _MOST_MATCHES = 20
 _MOST_MADE = 50
-
-
-def _version(path: str) -> Version:
-    if os.path.isdir(path) and not os.path.islink(path):
-        info = os.lstat(path)
-        return Version(unread_id(""), info.st_mode, 1, folder_signature(info.st_ino))
-    return read_from_disk(path, LARGEST_COMPARED).version
 
 
 def _crowd_of_others(context: Context, root: str, name: str) -> str | None:
@@ -55,7 +46,7 @@ def probe_crowds(context: Context, tool: ToolUse) -> None:
                 continue
             is_pattern = not os.path.lexists(named) and glob.escape(named) != named
             for path in islice(glob.iglob(named), _MOST_MATCHES) if is_pattern else [named]:
-                probes.setdefault(path, Probe(root, crowd, named, _version(path)))
+                probes.setdefault(path, Probe(root, crowd, named, version_at(path, LARGEST_COMPARED)))
 
 
 async def _is_lost(context: Context, path: str, probe: Probe, now: Version, in_git: InGit | None) -> bool:
@@ -75,7 +66,7 @@ async def crowd_losses(context: Context, all_news: list[TreeNews]) -> list[Loss]
     for path, probe in probes.items():
         if not probe.version.exists:
             continue
-        now = _version(path)
+        now = version_at(path, LARGEST_COMPARED)
         if await _is_lost(context, path, probe, now, in_git.get(probe.root)):
             before = Version(unread_id(""), doubtful=True)
             lost.setdefault(probe.root, {})[probe.named] = FileChange(probe.named, before, now)

@@ -51,11 +51,11 @@ class Heirs:
                 return True
         return False
 
-    def has_edited(self, path: str, before: Version, work: Work, is_substitution: bool) -> bool:
+    def has_edited(self, path: str, before: Version, work: Work) -> bool:
         """Whether a file that is gone was moved, and edited there."""
         for other in self._likely_heirs(path):
             text = read_from_disk(other).data or b""
-            if is_mostly_kept(work.text, text) and not is_discarded(work, text, is_substitution):
+            if is_mostly_kept(work.text, text) and not is_discarded(work, text, self._context.is_substitution):
                 self._hand_on(before, other)
                 return True
         return False

@@ -2,9 +2,12 @@
 
 from ...state.store.records import Version, content_id
 from ..record.git_objects import ask_git, diff_or_nothing, stashed_files
+from ..trees.git.porcelain import Diff
 from .news import TreeNews
 
 _MOST_COMMITS_SEARCHED = 20
+# Each takes a git. Past these, a file of the merge is taken to differ from its blob by conversion alone.
+_MOST_CONVERSIONS = 50
 
 
 class InGit:
@@ -14,6 +17,8 @@ class InGit:
         self._news = news
         self._tree = news.tree
         self._blobs: dict[str, list[str]] | None = None
+        self._merged: Diff | None = None
+        self._conversions_left = _MOST_CONVERSIONS
 
     async def blobs_of(self, path: str) -> list[str]:
         return (await self._all_blobs()).get(path, [])
@@ -31,7 +36,13 @@ class InGit:
         merged = self._news.known.merge_result
         if not (merged and version.doubtful):
             return False
-        return await self.checks_out_as(f"{merged}:{self._news.from_root(path)}", path, version.content)
+        if self._merged is None:
+            self._merged = await diff_or_nothing(self._tree, self._news.moves.before.head, merged)
+        file = self._merged.get(self._news.from_root(path))
+        if not file or file.new_blob == version.content:
+            return file is not None
+        self._conversions_left -= 1
+        return self._conversions_left < 0 or await self.checks_out_as(file.new_blob, path, version.content)
 
     async def _all_blobs(self) -> dict[str, list[str]]:
         if self._blobs is None:

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...state.git.reflog import read_file
-from ...state.rules.shell.places import edits_in_place
 from ...state.store.disk import read_from_disk
+from ...state.store.memory import StashedFile
 from ...state.store.records import FileChange, Version, content_id, from_git, unread_id
 from ...state.store.steps import history_of
-from ..record.editors_files import is_editors_file, is_last_backup
+from ..record.editors_files import is_editors_file, may_be_persons_backup
 from ..record.git_objects import ask_git
 from ..tasks import paced
 from ..trees.git.repository import Repository
@@ -18,6 +18,7 @@ from .context import Context
 from .heirs import Heirs
 from .in_git import InGit
 from .news import Source, TreeNews
+from .scene import position_of
 from .stashes import files_in_stash
 from .strays import was_carried_off
 from .survival import Work, brings_back_lines, is_discarded, is_mostly_kept, keeps_all_words, words, written_lines
@@ -78,8 +79,10 @@ class LossFinder:
         if not (self._context.commands or is_blind):
             return []
         losses = [Loss(root, await self._lost_from_index(), "the index", is_blind=is_blind)]
+        # A copy of a repository has the same stashes.
+        remaining = {stash for tree in self._context.scene.trees.values() for stash in position_of(tree).stashes}
         for stash in moves.before.stashes:
-            if stash not in moves.after.stashes:
+            if stash not in moves.after.stashes and stash not in remaining:
                 losses.append(Loss(root, await self._lost_with_stash(stash), "a stash", is_blind=is_blind))
         return losses
 
@@ -101,7 +104,8 @@ class LossFinder:
         if before.same_as(after) or before.same_as(final) or before.content in (before.base, final.staged):
             return False
         is_generated = before.ignored and _GENERATED.fullmatch(os.path.basename(path))
-        if is_generated or (is_editors_file(path) and not (before.inherited or is_last_backup(path))):
+        is_work = before.inherited or (may_be_persons_backup(path) and not before.doubtful)
+        if is_generated or (is_editors_file(path) and not is_work):
             return False
         if self._heirs.has_copy(before) or before.content in await self._in_git.blobs_of(path):
             return False
@@ -138,13 +142,9 @@ class LossFinder:
         if context.knew(path, before.content):
             is_switch = final.committed and not self._news.moves.has_commit
             is_edit = not is_switch and is_mostly_kept(work.text, now) and not brings_back_lines(work, now)
-            if by_file_tool or self._is_substitution or is_edit:
+            if by_file_tool or self._context.is_substitution or is_edit:
                 return False
-        return is_discarded(work, now, self._is_substitution and not by_file_tool)
-
-    @cached_property
-    def _is_substitution(self) -> bool:
-        return any(edits_in_place(tool.command) for tool in self._context.commands)
+        return is_discarded(work, now, self._context.is_substitution and not by_file_tool)
 
     @cached_property
     def _runs_git(self) -> bool:
@@ -158,7 +158,7 @@ class LossFinder:
                 return True
         if os.path.lexists(path):
             return False
-        return self._heirs.has_edited(path, before, work, self._is_substitution) or self._was_carried_off(path, before)
+        return self._heirs.has_edited(path, before, work) or self._was_carried_off(path, before)
 
     def _was_carried_off(self, path: str, before: Version) -> bool:
         return was_carried_off(self._context, self._news.root, path, before)
@@ -211,8 +211,15 @@ class LossFinder:
             if now.content == file.content:
                 continue
             if (text := await self._text(file.content)) is None:
-                lost.append(FileChange(path, _NOT_KEPT, now))
+                if await self._is_lost_unread(path, file):
+                    lost.append(FileChange(path, _NOT_KEPT, now))
             elif change := await self._lost_version(path, text, file.base, file.mode):
                 self._context.recorder.keep(self._news.root, path, text)
                 lost.append(change)
         return lost
+
+    async def _is_lost_unread(self, path: str, file: StashedFile) -> bool:
+        if await self._in_git.blobs_of(path):
+            return False
+        on_disk = await ask_git(self._tree, "hash-object", "--", file.name)
+        return not os.path.lexists(path) or on_disk == f"{file.base}\n".encode()

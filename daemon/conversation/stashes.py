@@ -4,10 +4,9 @@ import os
 
 from msgspec.structs import replace
 
-from ...state.rules.shell.places import names
+from ...state.rules.shell.places import names, removed_paths
 from ...state.rules.shell.runs import check_run
 from ...state.store.memory import StashedFile
-from ...state.store.presences import Claim
 from ...state.store.records import content_id
 from ..record.git_objects import read_blob, stashed_files
 from ..trees.git.index import GITLINK
@@ -26,19 +25,19 @@ async def files_in_stash(tree: Tree | None, stash: str) -> list[StashedFile]:
     ]
 
 
-def _may_destroy_objects(root: str, command: str, claim: Claim, cwd: str) -> bool:
+def _may_destroy_objects(root: str, command: str, cwd: str) -> bool:
     def runs(*commands: str) -> bool:
         return bool(check_run(command, commands, True, cwd))
 
-    if names(claim.written, f"{root}/.git/objects") and runs("rm"):
+    if names(removed_paths(command, cwd), f"{root}/.git/objects"):
         return os.path.isdir(f"{root}/.git")
     return runs("git gc", "git prune") and runs("git stash", "git reflog")
 
 
-async def keep_endangered_stashes(context: Context, command: str, claim: Claim) -> None:
+async def keep_endangered_stashes(context: Context, command: str) -> None:
     for root, tree in context.scene.trees.items():
         stashes = tree.snapshot.stashes if tree.snapshot else ()
-        if not (stashes and _may_destroy_objects(root, command, claim, context.scene.cwd)):
+        if not (stashes and _may_destroy_objects(root, command, context.scene.cwd)):
             continue
         listed, room = {}, _MOST_KEPT
         for stash in stashes:

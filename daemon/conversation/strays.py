@@ -3,31 +3,29 @@
 import contextlib
 import os
 import stat
+from collections.abc import Iterable
 
 from ...state.rules.shell.places import named_paths
 from ...state.rules.shell.runs import check_run
 from ...state.store.disk import read_from_disk
 from ...state.store.memory import Stray
-from ...state.store.records import FileChange, Version
+from ...state.store.records import LARGEST_KEPT, FileChange, Version, unread_id
 from ..trees.git.crowds import folder_signature
 from .context import Context
+from .heirs import Heirs
+from .news import TreeNews
 from .survival import Work, is_discarded
 
 _MOST_PLACES_TRIED = 200
 _MOST_FOLLOWED = 200
 
 
-def _signature(place: str) -> str:
+def version_at(place: str, largest: int = LARGEST_KEPT) -> Version:
+    """Of a file, or of a folder as a whole."""
     with contextlib.suppress(OSError):
         if stat.S_ISDIR((info := os.lstat(place)).st_mode):
-            return folder_signature(info.st_ino)
-    return read_from_disk(place, -1).version.signature
-
-
-def _holds(place: str, version: Version) -> bool:
-    if stat.S_ISDIR(version.mode):
-        return _signature(place) == version.signature
-    return read_from_disk(place).version.same_as(version)
+            return Version(unread_id(""), info.st_mode, 1, folder_signature(info.st_ino))
+    return read_from_disk(place, largest).version
 
 
 def _new_place(context: Context, path: str, before: Version) -> str | None:
@@ -41,7 +39,7 @@ def _new_place(context: Context, path: str, before: Version) -> str | None:
                 endings |= {path[len(source) + 1 :], path[len(os.path.dirname(source)) + 1 :]}
         places = [*named, *(f"{target}/{ending}" for target in named for ending in endings)]
         for place in places[:_MOST_PLACES_TRIED]:
-            if _holds(place, before):
+            if version_at(place).same_as(before):
                 return place
     return None
 
@@ -49,7 +47,7 @@ def _new_place(context: Context, path: str, before: Version) -> str | None:
 def _follow(context: Context, place: str, root: str, path: str, version: Version) -> None:
     strays = context.memory.strays
     if not context.scene.follows(place):
-        strays[place] = Stray(root, path, version, _signature(place))
+        strays[place] = Stray(root, path, version, version_at(place))
         if len(strays) > _MOST_FOLLOWED:
             del strays[next(iter(strays))]
 
@@ -62,34 +60,43 @@ def was_carried_off(context: Context, root: str, path: str, before: Version) -> 
     return place is not None
 
 
-def take_changed_strays(context: Context) -> dict[str, Stray]:
+def take_changed_strays(context: Context, places: Iterable[str]) -> dict[str, Stray]:
     """They are no longer followed. Before a command, these are someone else's doing."""
     strays = context.memory.strays
-    changed = [place for place, stray in strays.items() if _signature(place) != stray.signature]
+    changed = [
+        one for one in places if one in strays and version_at(one, -1).signature != strays[one].present.signature
+    ]
     return {place: strays.pop(place) for place in changed}
 
 
-def _lives_on(context: Context, place: str, stray: Stray) -> bool:
-    """In its place, or back in its tree."""
-    version = stray.version
-    if any(version.same_as(other) for other in context.recorder.ledger(stray.root).files.values()):
+def _holds_its_work(place: str, stray: Stray, work: Work | None, is_substitution: bool) -> bool:
+    if work is None:
+        return 2 * version_at(place, -1).size >= stray.version.size
+    return os.path.lexists(place) and not is_discarded(work, read_from_disk(place).data or b"", is_substitution)
+
+
+def _lives_on(context: Context, place: str, stray: Stray, heirs: list[Heirs]) -> bool:
+    text = context.contents.at_hand(stray.version.content)
+    work = None if text is None else Work(text, text, b"")
+    is_in_place = _holds_its_work(place, stray, work, context.is_substitution)
+    if new_place := place if is_in_place else _new_place(context, place, stray.present):
+        _follow(context, new_place, stray.root, stray.path, stray.version)
         return True
-    text = context.contents.at_hand(version.content)
-    files = [found for path in (place, stray.path) if (found := read_from_disk(path)).version.exists]
-    if text is None:
-        return os.path.isdir(stray.path) or any(2 * file.version.size >= version.size for file in files)
-    return any(not is_discarded(Work(text, text, b""), file.data or b"") for file in files)
+    if _holds_its_work(stray.path, stray, work, context.is_substitution):
+        return True
+    return work is not None and any(one.has_edited(place, stray.version, work) for one in heirs)
 
 
-def lost_strays(context: Context) -> dict[str, list[FileChange]]:
-    """After commands. By root, under the paths that they had there."""
+def lost_strays(context: Context, all_news: list[TreeNews]) -> dict[str, list[FileChange]]:
+    """After tools. By root, under the paths that they had there."""
+    strays, heirs = context.memory.strays, [Heirs(context, news) for news in all_news]
+    for place, stray in list(strays.items()):
+        if any(one.has_copy(stray.present) or one.has_copy(stray.version) for one in heirs):
+            del strays[place]  # It is in view again.
+    written = (tool.path for tool in context.turn.tools if tool.kind in ("edit", "write"))
     lost: dict[str, list[FileChange]] = {}
-    for place, stray in take_changed_strays(context).items():
-        if place in context.lost_paths:
-            continue
-        if new_place := _new_place(context, place, stray.version):
-            _follow(context, new_place, stray.root, stray.path, stray.version)
-        elif not _lives_on(context, place, stray):
+    for place, stray in take_changed_strays(context, strays if context.commands else set(written)).items():
+        if place not in context.lost_paths and not _lives_on(context, place, stray, heirs):
             context.lost_paths.add(place)
             change = FileChange(stray.path, stray.version, read_from_disk(stray.path).version)
             lost.setdefault(stray.root, []).append(change)

@@ -219,13 +219,13 @@ async def _begin(context: Context, conversation: Conversation, tool: ToolUse, pr
     if tool.is_command and not presence.has_begun:
         context.memory.spool = spool.position()
         await mark_start_of_tools(context)
-        take_changed_strays(context)
+        take_changed_strays(context, context.memory.strays)
     conversation.ignored_files.hold(context)
     claim = claim_for(context, tool, presence.claims)
     if not claim.harmless:
         probe_crowds(context, tool)
         if tool.kind == "command":
-            await keep_endangered_stashes(context, tool.command, claim)
+            await keep_endangered_stashes(context, tool.command)
     if tool.kind == "edit":
         before_edit(context, claim, tool.path)
     return replace(presence, claims=(*presence.claims, claim), has_begun=presence.has_begun or tool.is_command)

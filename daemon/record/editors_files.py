@@ -15,13 +15,12 @@ def is_editors_file(path: str) -> bool:
 
 
 def originals_of(path: str) -> list[str]:
-    """The files that it may be a copy of. Vim adds no dot to a name that has one."""
+    """The files that an editor may have copied to this one. Vim adds no dot to a name that has one."""
     folder, name = os.path.split(path)
-    found = _NAMED_AFTER_A_FILE.fullmatch(name)
+    found = None if may_be_persons_backup(name) else _NAMED_AFTER_A_FILE.fullmatch(name)
     original = found[found.lastindex] if found and found.lastindex else ""
     return [os.path.join(folder, prefix + original) for prefix in ("", ".")] if original else []
 
 
-def is_last_backup(path: str) -> bool:
-    """People, too, name a file so. With no original beside it, it may be all that is left."""
-    return path.endswith((".bak", "~")) and not any(map(os.path.lexists, originals_of(path)))
+def may_be_persons_backup(path: str) -> bool:
+    return path.endswith(".bak")

@@ -33,10 +33,6 @@ _CLASSES = {
 }
 
 
-def is_never_work(folder: str) -> bool:
-    return _NEVER_WORK.fullmatch(os.path.basename(folder)) is not None
-
-
 async def global_ignore_file(git: Git) -> str:
     """Outside a repository, git may answer though it does not in there."""
     asking = asyncio.ensure_future(run_git(git, "/", "config", "--global", "--includes", "--path", "core.excludesFile"))
@@ -65,6 +61,9 @@ class FolderRules:
         self._by_folder.clear()
 
     def ignores(self, path: str) -> bool:
+        return bool(self._verdict(path))
+
+    def _verdict(self, path: str) -> bool | None:
         """By the nearest .gitignore that speaks of it. A folder ends in a slash."""
         folder = path.rstrip("/")
         while folder:
@@ -73,13 +72,14 @@ class FolderRules:
                 verdict = spec.check_file(self._fold(path[len(folder) + 1 if folder else 0 :])).include
                 if verdict is not None:
                     return verdict
-        return False
+        return None
 
     async def ignored_folders(self, folders: list[str]) -> set[str]:
         return {folder async for folder in paced(folders) if self.leaves_out(folder) or self._is_git_folder(folder)}
 
     def leaves_out(self, folder: str) -> bool:
-        return is_never_work(folder) or self.ignores(folder + "/")
+        verdict = self._verdict(folder + "/")
+        return _NEVER_WORK.fullmatch(os.path.basename(folder)) is not None if verdict is None else verdict
 
     def _is_git_folder(self, folder: str) -> bool:
         return all(os.access(f"{self._root}/{folder}/{name}", os.F_OK) for name in ("HEAD", "objects", "refs"))

@@ -84,8 +84,8 @@ class Stray(Record, frozen=True):
     root: str
     path: str
     version: Version
-    # In its new place.
-    signature: str
+    # In its new place, where it may have been edited since.
+    present: Version
 
 
 class Named(Record, frozen=True):

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from .effects import is_harmless, is_in_place_edit, new_working_trees, written_words
 from .flow import Invocation, invocations
+from .programs import program
 from .shell_state import resolve
 
 MAX_PATHS = 200
@@ -37,6 +38,12 @@ def named_paths(command_line: str, cwd: str) -> list[str]:
 def written_paths(command_line: str, cwd: str) -> list[str]:
     """What it visibly writes or removes. A glob stays a pattern."""
     return absolute([path for one in invocations(command_line) for path in written_by(one)], cwd)[:MAX_PATHS]
+
+
+def removed_paths(command_line: str, cwd: str) -> list[str]:
+    """What it gives to `rm`."""
+    removals = (one for one in invocations(command_line) if one.readings and program(one.readings[-1][0]) == "rm")
+    return absolute([path for one in removals for path in arguments_of(one)], cwd)[:MAX_PATHS]
 
 
 def may_change_files(command_line: str) -> bool:

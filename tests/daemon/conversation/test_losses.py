@@ -9,7 +9,7 @@ from pi_lookout.state.store.contents import read_content
 from pi_lookout.state.store.database import Store
 from pi_lookout.state.store.steps import changes_of
 from support.agent import Agent
-from support.losses import EDIT, MINE, alarms, put_back
+from support.losses import EDIT, MINE, alarms, kept, put_back
 from support.sandbox import wait_until
 from support.sessions import kill_daemon
 
@@ -51,7 +51,7 @@ def test_every_way_of_discarding_is_told(in_sandbox, repo, agent):
         (f"{EDIT}; git add a.py; git show HEAD:a.py >a.py", "git reset --hard", "a.py"),
         (f"echo first >>a.py; git add a.py; {EDIT}", "git restore a.py", "a.py"),
         (f"{EDIT}; git stash -q", "git stash clear && git gc -q --prune=now", "a.py"),
-        (f'printf "{MINE}" >thesis.bak', "git clean -fd", "thesis.bak"),
+        (f'printf "{MINE}" >.env.bak; echo A=1 >.env', "git clean -fd", ".env.bak"),
         (f'echo cache.env >.git/info/exclude; printf "{MINE}" >cache.env', "git clean -fdx", "cache.env"),
         (f'mkdir n; printf "{MINE}" >n/new.py', "git clean -fd", "new.py"),
         (f'printf "{MINE}" >.env', "git clean -fdx", ".env"),
@@ -311,13 +311,16 @@ def test_work_that_is_moved_out_of_view_and_destroyed_there(sandbox, repo, agent
     repo.sh("mkdir attic; echo attic/ >>.git/info/exclude; echo attic/ >>.gitignore; git commit -qam Attic")
     for *harmless, last in [
         ("mv drafts attic/", "ls attic", "rm -r attic/*"),
-        ("mv drafts/new.py ../aside.py", "mv ../aside.py attic/", "echo >attic/aside.py"),
+        ("mv drafts/new.py ../aside.py", "echo more >>../aside.py", "mv ../aside.py attic/", "echo >attic/aside.py"),
     ]:
         file = repo.write("drafts/new.py", MINE)
         assert [note for command in harmless for note in alarms(agent.bash(command))] == [], harmless
         (note,) = alarms(agent.bash(last))
         put_back(sandbox, note)
         assert "drafts/new.py" in note and file.read_text() == MINE
+    agent.bash("mv drafts/new.py attic/")
+    agent.read("attic/new.py")
+    assert "during your last write: drafts/new.py" in alarms(agent.write("attic/new.py"))[0]
 
 
 def test_what_raises_no_alarm_out_of_view(repo, agent):
@@ -325,6 +328,8 @@ def test_what_raises_no_alarm_out_of_view(repo, agent):
         ("cat ../aside.py >new.py; echo more >>new.py", "rm ../aside.py"),
         ("cat ../aside.py >other.py; rm ../aside.py",),
         ("echo more >>../aside.py", "mv ../aside.py ../further.py"),
+        ("mv ../aside.py src/new.py && sed -i s/compute/work_out/ src/new.py",),
+        ("cp ../aside.py kept.py", "git add -A; git commit -qm Kept", "rm ../aside.py", "git rm -q kept.py"),
         ("mv ../aside.py new.py; git add -A; git commit -qm Kept", "git rm -q new.py"),
     ]:
         repo.sh(f'git clean -qfd; printf "{MINE}" >new.py')
@@ -398,3 +403,13 @@ def test_files_in_a_folder_that_cannot_be_entered_are_not_lost(sandbox, repo):
     for mode in (644, 755):
         assert alarms(agent.bash(f"chmod {mode} n src; touch .gitignore")) == []
     assert "n/new.py, src/c.py" in alarms(agent.bash("git clean -fd; git checkout ."))[0]
+
+
+def test_stashes_that_nothing_has_harmed(in_sandbox, repo, agent):
+    repo.sh(f"{EDIT}; echo KEY=1 >.env; git stash -qa; truncate -s 21M data.db")
+    for command in ("touch x; rm x && git checkout .", "git stash -u", "git stash pop"):
+        assert alarms(agent.bash(command)) == [], command
+    assert not kept("KEY=1\n")
+    for command in ("rm data.db; true", "cp -r . ../scratch", "cd ../scratch; ls"):
+        agent.bash(command)
+    assert alarms(agent.bash("rm -rf ../scratch")) == []

@@ -43,7 +43,7 @@ def test_undo_and_redo_in_turn(sandbox, repo, agent):
         assert (file.read_text() == KEY) == (word == "undo")
 
 
-@pytest.mark.parametrize("name", [".env.swp", ".env~", "#.env#", ".env.bak"])
+@pytest.mark.parametrize("name", [".env.swp", ".env~", "#.env#"])
 def test_an_editors_copy_is_not_stored(in_sandbox, repo, agent, name):
     repo.write(".env", KEY)
     repo.write(name, KEY)
