@@ -108,7 +108,10 @@ class Edits:
     def _is_from_operation(self, path: str, now: DirtyFile) -> bool:
         if self._moved.after.operation not in ("merge", "rebase") or now.unstaged:
             return False
-        return self._merged is None or (path in self._merged and self._merged[path].new_blob == now.staged_blob)
+        is_conflicted = now.mode and not now.staged_blob
+        if self._merged is None or is_conflicted:
+            return True
+        return path in self._merged and self._merged[path].new_blob == now.staged_blob
 
     def _was_restored_by_git(self, path: str) -> bool:
         """A file that is back as HEAD has it. Git writes the index after the files that it restores."""
