@@ -12,6 +12,7 @@ from .reading import Activity
 from .records import CheckpointChoice
 from .roles import RoleRun
 from .visit import Result, Visit
+from .work import CastChange
 
 
 def make_checkpoint(visit: Visit, node: AgentNode) -> Result:
@@ -93,13 +94,17 @@ def _remark_on_refusal(cast: Cast, portions: list[Portion], is_declined: bool) -
         cast.remark("Run the command below in a terminal to choose what goes in, or commit by hand.")
 
 
+def _had_other_version_staged(changes: list[CastChange]) -> bool:
+    return any(change.before.staged not in ("", changes[-1].after.content) for change in changes)
+
+
 def _commit(visit: Visit, chosen: list[Portion], message: str) -> None:
     cast, state = visit.cast, visit.cast.state
     assert cast.checkpointer
     cast.show_activity(visit.task, f"committing {counted(len(chosen), 'file')}")
     parts = {portion.path: portion.part for portion in chosen if portion.extent == "lines"}
     whole = {portion.path for portion in chosen} - parts.keys()
-    staged = {path for path in whole if any(change.before.staged for change in state.work.files.get(path, ()))}
+    staged = {path for path in whole if _had_other_version_staged(state.work.files.get(path, []))}
     with cast.home.reporting(ToolUse("other", command="the checkpoint's hooks"), Activity(visit.task.folder)):
         commit = cast.checkpointer.commit(whole, parts, cast.artifacts.write("maintenance/final.md", message), staged)
         state.commits.append(commit)

@@ -17,7 +17,7 @@ from ....state.store.steps import changes_of, select_steps, steps_after
 from ..site import Site
 from .naming import CommandLine, text_names
 from .plumbing import Plumbing, split_paths
-from .secrets import copies_among, secret_contents
+from .secrets import find_copies, note_secrets
 from .work import CastChange, CastLoss, CastWork, Maker
 
 _PATIENCE = 30.0
@@ -35,8 +35,9 @@ def open_store() -> Iterator[Store]:
 def new_work(session: str, site: Site) -> CastWork:
     with contextlib.nullcontext({}) if site.has_git else stand_in_repository(site.root) as variables:
         git = Plumbing(site.root, **variables)
-        private = _ignored_files(git)
-        return CastWork(session, private=private, secrets=secret_contents(git, private))
+        work = CastWork(session, private=_ignored_files(git))
+        note_secrets(git, work)
+        return work
 
 
 def _ignored_files(git: Plumbing) -> set[str]:
@@ -79,8 +80,8 @@ class _StepReader:
                 self._note_unreported_losses(step, changes)
             work.read_up_to = step.time
         self._take_what_the_builder_names()
-        new = (path for path, changes in work.files.items() if not changes[0].before.exists)
-        work.copies = copies_among(new, root, work.secrets)
+        copies = find_copies(work.files, root, work)
+        work.copies, work.secrets = set(copies), work.secrets.union(copies.values())
 
     def _name(self, path: str) -> str:
         return os.path.relpath(path, self._site.root)

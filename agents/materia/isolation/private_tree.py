@@ -15,7 +15,7 @@ from ..cast.plumbing import Plumbing, split_paths
 from ..cast.reading import Activity
 from ..cast.records import Task
 from ..cast.reporter import on_behalf_of
-from ..cast.secrets import copies_among
+from ..cast.secrets import find_copies
 from ..cast.stop import Stop
 from ..loadout.schema import CommandNode
 from ..site import Site
@@ -50,7 +50,6 @@ class PrivateTree:
         # What the set-up and the checks have left here, by signature. It is nobody's work until it changes again.
         self._leftovers: dict[str, str] = {}
         # As of the last listing.
-        self._new: set[str] = set()
         self._in_submodules: set[str] = set()
 
     def switch_to(self, tree: str) -> None:
@@ -62,7 +61,7 @@ class PrivateTree:
 
     def _changes(self) -> set[str]:
         tracked, new = unindexed_changes(self._git)
-        self._new, self._in_submodules = set(new), changes_in_submodules(self._git)
+        self._in_submodules = changes_in_submodules(self._git)
         changed = {*tracked, *new, *self._in_submodules}
         return {path for path in changed if self._leftovers.get(path) != self._signature(path)}
 
@@ -72,7 +71,7 @@ class PrivateTree:
     def _keep(self, task: Task, paths: set[str]) -> None:
         work = self._cast.state.work
         apart = {path for path in paths if path.endswith("/") or work.is_private(path)}
-        apart |= copies_among(paths & self._new, self._git.root, work.secrets)
+        apart.update(find_copies(paths, self._git.root, work))
         in_submodules = (paths & self._in_submodules) - apart
         self._leave(apart | in_submodules)
         with self._cast.exclusively():

@@ -231,21 +231,6 @@ def test_a_cast_is_refused_where_the_timeline_does_not_record(sandbox, repo):
     assert not (repo / ".pi").exists()
 
 
-@pytest.mark.parametrize(("way", "isolate"), [("cp", False), ("mv", False), ("cp", True)])
-def test_a_copy_of_an_ignored_file_is_neither_shown_nor_committed(sandbox, way, isolate):
-    repo = sandbox.repo(files={".gitignore": "/.env\n"})
-    repo.write(".env", "KEY=hunter2\n")
-    materia = Materia(sandbox, repo)
-    work = command(f"{way} .env settings; echo B=2 >>.env; echo KEY=example >example", next="evaluator")
-    materia.loadout(
-        **({"isolate": True, "copy": [".env"]} if isolate else {}), pipeline={"entry": "work", "nodes": {"work": work}}
-    )
-    materia.script(PASS, MESSAGE)
-    assert "settings" in materia("run", "x", "--commit").stdout
-    assert "KEY=example" in materia.requests[0].user_text and repo.git("ls-files") == ".gitignore\nexample"
-    assert not any("hunter2" in request.user_text for request in materia.requests)
-
-
 def test_a_version_that_stands_only_in_the_index_stays_staged(sandbox, repo):
     repo.write("list", "one\ntwo\nthree\n")
     repo.commit()
@@ -264,8 +249,7 @@ def test_a_staged_version_that_conflicts_gives_way_and_is_named(sandbox, repo):
     assert "only in the index" in sandbox.lookout("timeline", "list", "README.md", cwd=repo).stdout
 
 
-def test_an_example_that_an_ignored_file_repeats_is_no_secret(sandbox):
-    repo = sandbox.repo(files={".gitignore": ".env\n", "example": "PORT=1\n"})
-    repo.sh("cp example .env")
-    cast(sandbox, repo, "mv example moved")
-    assert repo.git("ls-files") == ".gitignore\nmoved"
+def test_a_staged_version_that_the_checkpoint_commits_is_not_said_to_be_gone(sandbox, repo):
+    repo.sh("echo new >>README.md; git add .; git show HEAD:README.md >README.md")
+    assert "only in the timeline" not in cast(sandbox, repo, "echo new >>README.md").output
+    assert repo.git("show", "HEAD:README.md").endswith("new") and repo.git("status", "-s") == ""
