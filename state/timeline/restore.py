@@ -125,10 +125,10 @@ def _has_left(item: Wanted) -> bool:
 
 
 def _of_last_change(timeline: Timeline, path: str) -> list[Wanted]:
-    """A version that stood only in the index is the last resort."""
-    store = timeline.store
-    latest = store.number(f"SELECT max(step) {_CHANGES} WHERE {WITHIN} AND kind != 'staged'", *within(path))
-    latest = latest or store.number(f"SELECT max(step) FROM changes WHERE {WITHIN}", *within(path))
+    """Of the last one that replaced or deleted something. A version that stood only in the index is the last resort."""
+    query = f"SELECT step, before {_CHANGES} WHERE {WITHIN} ORDER BY kind = 'staged', step DESC"
+    changes = timeline.store.sql.execute(query, within(path)).fetchall()
+    latest = next((step for step, before in changes if decode_version(before).exists), 0)
     if not latest:
         return []
     kind = timeline.step(latest).kind

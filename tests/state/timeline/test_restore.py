@@ -66,6 +66,14 @@ def test_a_path_gets_its_version_before_its_last_change_or_before_a_step(agent, 
     assert (text("src/c.txt"), text("src/deep/new.txt")) == ("one\n", "new\n")
 
 
+def test_a_file_that_was_deleted_and_made_again_has_its_earlier_version(agent, lookout, repo, text):
+    repo.write("a.txt", "mine\n")
+    agent.sh("rm a.txt")
+    agent.sh("git checkout a.txt")
+    lookout("restore", "a.txt")
+    assert text("a.txt") == "mine\n"
+
+
 def test_bad_input_is_a_clear_error_and_changes_nothing(agent, lookout, repo, sandbox, text):
     agent.write("new.txt", "new\n")
     assert "No loss is recorded" in lookout("restore", status=1)
