@@ -6,10 +6,12 @@ from ...state.store.records import FileChange, Step
 from ...state.store.steps import add_step, make_room_for
 from .context import Context
 from .crowd_losses import crowd_losses
+from .git_losses import UNKNOWN_FILES, GitLossFinder
+from .heirs import Heirs
 from .listing import Item, list_files
-from .losses import UNKNOWN_FILES, Loss, LossFinder
+from .losses import Loss, LossFinder
 from .news import TreeNews
-from .strays import lost_strays
+from .strays import disturbed_strays, lost_strays
 
 _ROOM = 400
 _MOST_LOSSES_TOLD = 5
@@ -23,18 +25,20 @@ def _names(context: Context, changes: list[FileChange]) -> str:
 
 
 async def loss_notes(context: Context, all_news: list[TreeNews]) -> list[str]:
-    losses = []
+    losses, heirs = [], Heirs(context, all_news)
+    disturbed = disturbed_strays(context) if context.memory.strays else {}
     for news in all_news:
         has_run = context.commands or news.known.was_blind
         has_acted = news.replaced or (has_run and (news.known.staged or news.moves.before.stashes))
         if has_acted and context.recorder.policy.is_on(news.root):
-            losses += await LossFinder(context, news).find()
+            found = await LossFinder(context, news, heirs).find(), *await GitLossFinder(context, news, heirs).find()
+            losses += [loss for loss in found if loss.changes]
     context.lost_paths.update(change.path for loss in losses for change in loss.changes)
-    if context.memory.strays and context.turn.tools:
-        lost = lost_strays(context, all_news)
+    if (disturbed or context.memory.strays) and context.turn.tools:
+        lost = await lost_strays(context, disturbed, heirs)
         losses += [Loss(root, changes, by_command=bool(context.commands)) for root, changes in lost.items()]
     if context.memory.probes and context.turn.tools:
-        losses += await crowd_losses(context, all_news)
+        losses += await crowd_losses(context, heirs.in_git)
     notes = [_raise(context, loss) for loss in losses]
     if len(notes) > _MOST_LOSSES_TOLD:
         notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{context.program} timeline` lists them."]

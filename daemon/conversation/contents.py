@@ -27,6 +27,10 @@ class Contents:
     def at_hand(self, content: str) -> bytes | None:
         return self._held[content] if content in self._held else read_content(self._recorder.store, content)
 
+    async def text_of(self, tree: Tree | None, content: str) -> bytes | None:
+        """No file counts as an empty one."""
+        return await self.find(tree, content) if content else b""
+
     async def find(self, tree: Tree | None, content: str, head_blob: str = "") -> bytes | None:
         """`head_blob` may be the same text, under another hash or with other line ends."""
         data = self.at_hand(content)

@@ -14,7 +14,6 @@ from .contents import LARGEST_COMPARED
 from .context import Context
 from .in_git import InGit
 from .losses import Loss
-from .news import TreeNews
 from .strays import version_at, was_carried_off
 
 _MOST_MATCHES = 20
@@ -58,10 +57,9 @@ async def _is_lost(context: Context, path: str, probe: Probe, now: Version, in_g
     return not was_carried_off(context, probe.root, path, probe.version)
 
 
-async def crowd_losses(context: Context, all_news: list[TreeNews]) -> list[Loss]:
+async def crowd_losses(context: Context, in_git: dict[str, InGit]) -> list[Loss]:
     """Before a request. Where the whole folder went, that has been told."""
     lost: dict[str, dict[str, FileChange]] = {}
-    in_git = {news.root: InGit(news) for news in all_news}
     probes = context.memory.probes
     for path, probe in probes.items():
         if not probe.version.exists:

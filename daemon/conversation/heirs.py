@@ -1,8 +1,9 @@
-"""Finds the files in which others' work lives on after a move or a copy."""
+"""Finds the files, stashes and commits in which others' work lives on after a move or a copy."""
 
 import heapq
 import operator
 import os
+from collections.abc import Iterable
 from functools import cached_property, partial
 from itertools import chain, islice, starmap, takewhile
 
@@ -10,8 +11,9 @@ from ...state.store.disk import read_from_disk
 from ...state.store.records import Version
 from ..record.ledger import Moment
 from .context import Context
+from .in_git import InGit
 from .news import TreeNews
-from .survival import Work, is_discarded, is_mostly_kept
+from .survival import Work, is_edited_copy
 
 _MOST_NEW_FILES_SEARCHED = 20
 
@@ -22,62 +24,80 @@ def _shared_ending(path: str, other: str) -> int:
     return sum(takewhile(bool, starmap(operator.eq, pairs)))
 
 
-class Heirs:
-    """Within one tree. The record is told of each that is found, so that its own loss is reported."""
+class _Candidates:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._by_name: dict[str, list[str]] = {}
+        for path in paths:
+            self._by_name.setdefault(os.path.basename(path), []).append(path)
 
-    def __init__(self, context: Context, news: TreeNews) -> None:
+    def likely_heirs(self, path: str) -> list[str]:
+        """Its namesakes first. A file that is still there was not renamed."""
+        namesakes = (other for other in self._by_name.get(os.path.basename(path), ()) if other != path)
+        nearest = heapq.nlargest(_MOST_NEW_FILES_SEARCHED, namesakes, key=partial(_shared_ending, path))
+        others = () if os.path.lexists(path) else chain.from_iterable(self._by_name.values())
+        return list(dict.fromkeys([*nearest, *islice(others, _MOST_NEW_FILES_SEARCHED)]))[:_MOST_NEW_FILES_SEARCHED]
+
+
+class Heirs:
+    """In all of a turn's trees. The record is told of each file that is found, so that its own loss is reported."""
+
+    def __init__(self, context: Context, all_news: list[TreeNews]) -> None:
         self._context = context
-        self._news = news
-        self._ledger = context.recorder.ledger(news.root)
+        self._files = {path: file for news in all_news for path, file in news.files.items()}
+        self._ledgers = {news.root: context.recorder.ledger(news.root) for news in all_news}
+        self.in_git = {news.root: InGit(news) for news in all_news}
+        self._added_to_git: dict[str, _Candidates] = {}
+
+    @cached_property
+    def _standing(self) -> dict[str, Version]:
+        ledgers = self._ledgers.values()
+        return {f"{ledger.root}/{name}": version for ledger in ledgers for name, version in ledger.files.items()}
 
     @cached_property
     def _places(self) -> dict[str, list[str]]:
         """By content: the uncommitted files, and those that have just changed."""
         places: dict[str, list[str]] = {}
-        for name, version in self._ledger.files.items():
-            places.setdefault(version.content, []).append(f"{self._news.root}/{name}")
-        for path, file in self._news.files.items():
-            if file.is_changed and self._news.from_root(path) not in self._ledger.files:
+        for path, version in self._standing.items():
+            places.setdefault(version.content, []).append(path)
+        for path, file in self._files.items():
+            if file.is_changed and path not in self._standing:
                 places.setdefault(file.after.content, []).append(path)
         return places
 
-    def has_copy(self, before: Version) -> bool:
+    async def has_copy(self, before: Version) -> bool:
         """One that has just been made, or that this conversation made. Any will do if this was its copy."""
         sessions = self._context.memory.sessions
         for other in self._places.get(before.content, ()):
-            file, standing = self._news.files.get(other), self._ledger.files.get(self._news.from_root(other), Version())
+            file, standing = self._files.get(other), self._standing.get(other, Version())
             if before.content == before.inherited or (file and file.is_changed) or standing.session in sessions:
-                self._hand_on(before, other)
+                self.hand_on(before, other)
                 return True
-        return False
+        return any([await one.holds(before.content) for one in self.in_git.values()])
 
-    def has_edited(self, path: str, before: Version, work: Work) -> bool:
-        """Whether a file that is gone was moved, and edited there."""
-        for other in self._likely_heirs(path):
-            text = read_from_disk(other).data or b""
-            if is_mostly_kept(work.text, text) and not is_discarded(work, text, self._context.is_substitution):
-                self._hand_on(before, other)
+    async def has_edited(self, path: str, before: Version, work: Work) -> bool:
+        """Whether it was moved, and edited there."""
+        is_substitution = self._context.is_substitution
+        for other in self._written.likely_heirs(path):
+            if is_edited_copy(work, read_from_disk(other).data or b"", is_substitution):
+                self.hand_on(before, other)
                 return True
+        for root, in_git in self.in_git.items():
+            if root not in self._added_to_git:
+                self._added_to_git[root] = _Candidates(await in_git.added_paths())
+            for other in self._added_to_git[root].likely_heirs(path):
+                if any(is_edited_copy(work, text, is_substitution) for text in await in_git.texts_of(other)):
+                    return True
         return False
 
     @cached_property
-    def _written_by_name(self) -> dict[str, list[str]]:
-        written: dict[str, list[str]] = {}
-        for path, file in self._news.files.items():
-            if file.after.exists and not file.after.committed:
-                written.setdefault(os.path.basename(path), []).append(path)
-        return written
+    def _written(self) -> _Candidates:
+        return _Candidates(path for path, file in self._files.items() if file.after.exists and not file.after.committed)
 
-    def _likely_heirs(self, path: str) -> list[str]:
-        """The files that a deleted one may have been moved to, its namesakes first."""
-        namesakes = self._written_by_name.get(os.path.basename(path), [])
-        nearest = heapq.nlargest(_MOST_NEW_FILES_SEARCHED, namesakes, key=partial(_shared_ending, path))
-        others = islice(chain.from_iterable(self._written_by_name.values()), _MOST_NEW_FILES_SEARCHED)
-        return list(dict.fromkeys([*nearest, *others]))[:_MOST_NEW_FILES_SEARCHED]
-
-    def _hand_on(self, before: Version, new_path: str) -> None:
+    def hand_on(self, before: Version, new_path: str) -> None:
         """Work that lives on in a file that this conversation made is still others'."""
-        recorder = self._context.recorder
-        inherited = before.inherited if before.session in self._context.memory.sessions else before.content
-        look = recorder.look(Moment.SYNC, self._context.now)
-        self._ledger.inherit(look, self._news.from_root(new_path), inherited)
+        context = self._context
+        inherited = before.inherited if before.session in context.memory.sessions else before.content
+        look = context.recorder.look(Moment.SYNC, context.now)
+        for root in context.scene.roots:
+            if new_path.startswith(root + "/"):
+                context.recorder.ledger(root).inherit(look, new_path[len(root) + 1 :], inherited)

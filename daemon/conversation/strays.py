@@ -3,19 +3,21 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from ...state.rules.shell.places import named_paths
 from ...state.rules.shell.runs import check_run
 from ...state.store.disk import read_from_disk
 from ...state.store.memory import Stray
 from ...state.store.records import LARGEST_KEPT, FileChange, Version, unread_id
+from ..stamps import CLOCK_SLACK_NS
 from ..trees.git.crowds import folder_signature
 from .context import Context
 from .heirs import Heirs
-from .news import TreeNews
-from .survival import Work, is_discarded
+from .survival import Work, is_edited_copy, lives_in
 
+_CARRIERS = ["mv", "git mv", "cp", "rsync", "find"]
 _MOST_PLACES_TRIED = 200
 _MOST_FOLLOWED = 200
 
@@ -28,19 +30,26 @@ def version_at(place: str, largest: int = LARGEST_KEPT) -> Version:
     return read_from_disk(place, largest).version
 
 
-def _new_place(context: Context, path: str, before: Version) -> str | None:
-    """Where a command line shows it to have been moved or copied."""
-    cwd, path = context.scene.cwd, path.rstrip("/")
+def _places_named(context: Context, path: str) -> Iterator[str]:
+    """Where a command line shows that it may have been moved or copied."""
+    cwd, names = context.scene.cwd, path.strip("/").split("/")
+    endings = ["/".join(names[-count:]) for count in range(1, len(names))]
     for tool in context.commands:
-        named = named_paths(tool.command, cwd) if check_run(tool.command, ["mv", "git mv", "cp"], True, cwd) else []
-        endings = {os.path.basename(path)}
-        for source in named:
-            if path.startswith(source + "/"):
-                endings |= {path[len(source) + 1 :], path[len(os.path.dirname(source)) + 1 :]}
-        places = [*named, *(f"{target}/{ending}" for target in named for ending in endings)]
-        for place in places[:_MOST_PLACES_TRIED]:
-            if version_at(place).same_as(before):
-                return place
+        named = named_paths(tool.command, cwd) if check_run(tool.command, _CARRIERS, True, cwd) else []
+        inside = (f"{folder}/{ending}" for folder in filter(os.path.isdir, named) for ending in endings)
+        yield from islice(chain(named, inside), _MOST_PLACES_TRIED)
+
+
+def _new_place(context: Context, path: str, before: Version, work: Work | None) -> str | None:
+    places = [place for place in _places_named(context, path) if os.path.lexists(place)]
+    for place in places:
+        if version_at(place).same_as(before):
+            return place
+    for place in places if work else ():
+        found, began = read_from_disk(place), min(tool.started for tool in context.commands) * 1e6 - CLOCK_SLACK_NS
+        is_new = place != path and found.changed_ns >= began and not context.scene.follows(place)
+        if work and is_new and is_edited_copy(work, found.data or b"", context.is_substitution):
+            return place
     return None
 
 
@@ -52,9 +61,9 @@ def _follow(context: Context, place: str, root: str, path: str, version: Version
             del strays[next(iter(strays))]
 
 
-def was_carried_off(context: Context, root: str, path: str, before: Version) -> bool:
+def was_carried_off(context: Context, root: str, path: str, before: Version, work: Work | None = None) -> bool:
     """If so, it is followed from now on."""
-    place = _new_place(context, path, before)
+    place = _new_place(context, path, before, work)
     if place:
         _follow(context, place, root, path, before)
     return place is not None
@@ -69,34 +78,52 @@ def take_changed_strays(context: Context, places: Iterable[str]) -> dict[str, St
     return {place: strays.pop(place) for place in changed}
 
 
-def _holds_its_work(place: str, stray: Stray, work: Work | None, is_substitution: bool) -> bool:
+def disturbed_strays(context: Context) -> dict[str, Stray]:
+    """After tools, and before another file can be followed to the place of one."""
+    written = {tool.path for tool in context.turn.tools if tool.kind in ("edit", "write")}
+    return take_changed_strays(context, context.memory.strays if context.commands else written)
+
+
+async def _work_of(context: Context, stray: Stray) -> Work | None:
+    text, base = context.contents.at_hand(stray.version.content), stray.version.base
+    committed = await context.contents.text_of(context.scene.trees.get(stray.root), base)
+    return None if text is None else Work(text, text, committed or b"")
+
+
+def _holds_its_work(context: Context, place: str, stray: Stray, work: Work | None) -> bool:
     if work is None:
         return 2 * version_at(place, -1).size >= stray.version.size
-    return os.path.lexists(place) and not is_discarded(work, read_from_disk(place).data or b"", is_substitution)
+    return os.path.lexists(place) and lives_in(work, read_from_disk(place).data or b"", context.is_substitution)
 
 
-def _lives_on(context: Context, place: str, stray: Stray, heirs: list[Heirs]) -> bool:
-    text = context.contents.at_hand(stray.version.content)
-    work = None if text is None else Work(text, text, b"")
-    is_in_place = _holds_its_work(place, stray, work, context.is_substitution)
-    if new_place := place if is_in_place else _new_place(context, place, stray.present):
+async def _is_in_view(stray: Stray, heirs: Heirs) -> bool:
+    return await heirs.has_copy(stray.present) or await heirs.has_copy(stray.version)
+
+
+async def _lives_on(context: Context, place: str, stray: Stray, heirs: Heirs) -> bool:
+    work = await _work_of(context, stray)
+    # An edit names the text that it replaces.
+    was_edited = not context.commands and all(tool.kind != "write" for tool in context.turn.tools if tool.path == place)
+    is_in_place = was_edited or _holds_its_work(context, place, stray, work)
+    if new_place := place if is_in_place else _new_place(context, place, stray.present, work):
         _follow(context, new_place, stray.root, stray.path, stray.version)
         return True
-    if _holds_its_work(stray.path, stray, work, context.is_substitution):
+    if _holds_its_work(context, stray.path, stray, work):
+        heirs.hand_on(stray.version, stray.path)
         return True
-    return work is not None and any(one.has_edited(place, stray.version, work) for one in heirs)
+    return work is not None and await heirs.has_edited(place, stray.version, work)
 
 
-def lost_strays(context: Context, all_news: list[TreeNews]) -> dict[str, list[FileChange]]:
-    """After tools. By root, under the paths that they had there."""
-    strays, heirs = context.memory.strays, [Heirs(context, news) for news in all_news]
-    for place, stray in list(strays.items()):
-        if any(one.has_copy(stray.present) or one.has_copy(stray.version) for one in heirs):
-            del strays[place]  # It is in view again.
-    written = (tool.path for tool in context.turn.tools if tool.kind in ("edit", "write"))
+async def lost_strays(context: Context, disturbed: dict[str, Stray], heirs: Heirs) -> dict[str, list[FileChange]]:
+    """By root, under the paths that they had there."""
+    for place, stray in list(context.memory.strays.items()):
+        if await _is_in_view(stray, heirs):
+            del context.memory.strays[place]
     lost: dict[str, list[FileChange]] = {}
-    for place, stray in take_changed_strays(context, strays if context.commands else set(written)).items():
-        if place not in context.lost_paths and not _lives_on(context, place, stray, heirs):
+    for place, stray in disturbed.items():
+        if place in context.lost_paths or await _is_in_view(stray, heirs):
+            continue
+        if not await _lives_on(context, place, stray, heirs):
             context.lost_paths.add(place)
             change = FileChange(stray.path, stray.version, read_from_disk(stray.path).version)
             lost.setdefault(stray.root, []).append(change)

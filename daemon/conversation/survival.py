@@ -8,6 +8,7 @@ from ...state.diffs import is_binary
 
 # Formatters change spaces, quotes, brackets, commas and semicolons, so those are no words.
 _WORD = re.compile(rb"[\w\x80-\xff]+|[<>=!&|+/%^~]")
+_SETTING = re.compile(rb"(?:export )?[\"']?[\w.-]+[\"']?\s*[=:](?P<value>[^(]*)")
 _FEWEST_WORDS_OF_A_TEXT = 3
 
 
@@ -61,12 +62,37 @@ def is_discarded(work: Work, after: bytes, is_substitution: bool = False) -> boo
     their_words = _words_of(theirs)
     if their_words <= kept_words:
         return False
-    if is_substitution and added.total() >= gone.total():
-        return len(their_words) >= _FEWEST_WORDS_OF_A_TEXT and their_words.isdisjoint(kept_words)
     # A line that the work had replaced is back.
     if any(map(words, added & (base - old))):
         return True
-    return any(2 * sum(word in kept_words for word in found) < len(found) for found in map(words, theirs))
+    if is_substitution and added.total() >= gone.total():
+        return len(their_words) >= _FEWEST_WORDS_OF_A_TEXT and their_words.isdisjoint(kept_words)
+    return any(_is_mostly_gone(line, kept_words) or _has_lost_its_value(line, kept_words) for line in theirs)
+
+
+def _is_mostly_gone(line: bytes, kept_words: set[bytes]) -> bool:
+    found = words(line)
+    return 2 * sum(word in kept_words for word in found) < len(found)
+
+
+def _has_lost_its_value(line: bytes, kept_words: set[bytes]) -> bool:
+    """In a setting, the value is the work. A template has the same keys."""
+    value = words(setting["value"]) if (setting := _SETTING.fullmatch(line)) else []
+    return bool(value) and kept_words.isdisjoint(value)
+
+
+def lives_in(work: Work, text: bytes, is_substitution: bool = False) -> bool:
+    """Also for work that only changed signs or deleted lines, and so has no words of its own."""
+    if written_lines(text) in ([], written_lines(work.base)):
+        return written_lines(text) == written_lines(work.text)
+    base = _lines(work.base)
+    keeps_a_new_line = any(map(words, (_lines(work.text) - base) & (_lines(text) - base)))
+    is_undone = not keeps_a_new_line and brings_back_lines(work, text)
+    return not is_undone and not is_discarded(work, text, is_substitution)
+
+
+def is_edited_copy(work: Work, text: bytes, is_substitution: bool) -> bool:
+    return is_mostly_kept(work.text, text) and lives_in(work, text, is_substitution)
 
 
 def brings_back_lines(work: Work, after: bytes) -> bool:

@@ -24,6 +24,7 @@ from ..trees.tree import Tree
 from .attribution import Attribution, Verdict
 from .blind_look import BlindLook
 from .bulk import huge_folders
+from .editors_files import is_editors_file
 from .git_objects import diff_or_nothing
 from .hidden import HiddenFiles
 from .keeper import Keeper
@@ -259,7 +260,7 @@ class Ledger:
     def inherit(self, look: Look, path: str, content: str) -> None:
         """The file has turned out to hold the work that was in `content`."""
         version = self.files.get(path)
-        if self.mark and version and version.session and not version.inherited:
+        if self.mark and version and (version.session or is_editors_file(path)) and not version.inherited:
             self._write(look, self.mark.head, [], {path: replace(version, inherited=content)}, [])
 
     def _write(

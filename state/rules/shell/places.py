@@ -42,8 +42,16 @@ def written_paths(command_line: str, cwd: str) -> list[str]:
 
 def removed_paths(command_line: str, cwd: str) -> list[str]:
     """What it gives to `rm`."""
-    removals = (one for one in invocations(command_line) if one.readings and program(one.readings[-1][0]) == "rm")
-    return absolute([path for one in removals for path in arguments_of(one)], cwd)[:MAX_PATHS]
+    return absolute([path for one in _runs_of("rm", command_line) for path in arguments_of(one)], cwd)[:MAX_PATHS]
+
+
+def copied_to(command_line: str, cwd: str) -> list[str]:
+    """What it has `cp` write."""
+    return absolute([path for one in _runs_of("cp", command_line) for path in written_by(one)], cwd)[:MAX_PATHS]
+
+
+def _runs_of(name: str, command_line: str) -> list[Invocation]:
+    return [one for one in invocations(command_line) if one.readings and program(one.readings[-1][0]) == name]
 
 
 def may_change_files(command_line: str) -> bool:

@@ -80,3 +80,35 @@ def test_one_ends_during_the_command_that_took_it(in_sandbox, repo, agent, who):
     assert who == "the agent" or alarms(agent.finish(tool))
     in_sandbox.lookout("restore", ".env", cwd=repo)
     assert file.read_text() == KEY
+
+
+@pytest.mark.parametrize(
+    ("name", "mine", "example", "command"),
+    [
+        (".env", "KEY=sk_live_1\nPASSWORD=hunter2\n", "KEY=\nPASSWORD=\n", "cp example .env"),
+        (".env", "KEY=sk_live_1\n", "KEY=changeme\n", "python -c \"import shutil; shutil.copy('example', '.env')\""),
+        (".env", "DB=postgres://me:hunter2@host/db\n", "DB=postgres://me:pw@host/db\n", "cat example >.env"),
+        (".env", "KEY=sk_live_1\n", "KEY=\n", "mv .env ../aside && cp example .env"),
+        (".env", "KEY=sk_live_1\nPORT=1\n", "KEY=\nPORT=\n", "cp example .env && sed -i s/PORT=/PORT=2/ .env"),
+        ("conf.ini", "[db]\nhost = mine\n", "[db]\nhost = localhost\n", "cp example conf.ini"),
+    ],
+)
+def test_settings_that_are_reset_to_their_example(sandbox, repo, agent, name, mine, example, command):
+    repo.write("example", example)
+    repo.commit()
+    file = repo.write(name, mine)
+    put_back(sandbox, *alarms(agent.bash(command)))
+    assert file.read_text() == mine
+    assert alarms(agent.bash(f"sed -i 's/=.*/=new/' {name}")) == []
+
+
+@pytest.mark.parametrize("rules", [".gitignore", "app/.gitignore"])
+def test_a_rule_for_a_folder_does_not_uncover_what_is_inside(in_sandbox, rules):
+    folder = in_sandbox.work / "plain"
+    (folder / "app/config/node_modules").mkdir(parents=True)
+    (folder / rules).write_text("!config/\n")
+    texts = {"main.py": "words\n", ".env": KEY, "node_modules/x.js": "a library\n"}
+    for name, text in texts.items():
+        (folder / "app/config" / name).write_text(text)
+    Agent(in_sandbox, folder).bash("touch x")
+    assert [name for name, text in texts.items() if kept(text)] == ["main.py"]

@@ -1,0 +1,123 @@
+"""Finds the work of others that this conversation's commands have discarded from the index or with a stash."""
+
+import os
+from functools import partial
+
+from ...state.store.disk import read_from_disk
+from ...state.store.memory import StashedFile
+from ...state.store.records import FileChange, Version, content_id, from_git, unread_id
+from ...state.store.steps import history_of
+from ..record.git_objects import ask_git
+from .context import Context
+from .heirs import Heirs
+from .losses import Loss, lives_on
+from .news import Source, TreeNews
+from .scene import position_of
+from .stashes import files_in_stash
+from .survival import Work, lives_in
+
+_MOST_READ = 300
+_VERSIONS_SEARCHED = 20
+_NOT_KEPT = Version(unread_id(""), doubtful=True)
+# In place of a path.
+UNKNOWN_FILES = ""
+
+
+class GitLossFinder:
+    def __init__(self, context: Context, news: TreeNews, heirs: Heirs) -> None:
+        self._context = context
+        self._news = news
+        self._tree = news.tree
+        self._ledger = context.recorder.ledger(news.root)
+        self._heirs = heirs
+        self._text = partial(context.contents.text_of, news.tree)
+        self._lives_on = partial(lives_on, context, news, heirs)
+        self._in_git = heirs.in_git[news.root]
+
+    async def find(self) -> list[Loss]:
+        root, moves, is_blind = self._news.root, self._news.moves, self._news.known.was_blind
+        if self._news.late_tree or not (self._context.commands or is_blind):
+            return []
+        losses = [Loss(root, await self._lost_from_index(), "the index", is_blind=is_blind)]
+        # A copy of a repository has the same stashes.
+        remaining = {stash for tree in self._context.scene.trees.values() for stash in position_of(tree).stashes}
+        for stash in moves.before.stashes:
+            if stash not in moves.after.stashes and stash not in remaining:
+                losses.append(Loss(root, await self._lost_with_stash(stash), "a stash", is_blind=is_blind))
+        return losses
+
+    def _is_own_content(self, path: str, content: str) -> bool:
+        """By its first appearance. A command that takes it out of a stash is not its author."""
+        for step, change in reversed(history_of(self._context.store, path, _VERSIONS_SEARCHED)):
+            for version in (change.before, change.after):
+                if version.content == content and not version.committed:
+                    commands = (call.subject for call in step.calls if call.tool == "command")
+                    is_unstashed = version is change.after and any("stash" in command for command in commands)
+                    return not (is_unstashed or version.holds_work_of_others(self._context.memory.sessions))
+        return False
+
+    async def _lost_version(
+        self, path: str, text: bytes | None, base: str, mode: int, stash: str = ""
+    ) -> FileChange | None:
+        """For a version that git held, and holds no longer."""
+        if not text or not text.strip() or self._is_own_content(path, content := content_id(text)):
+            return None
+        now = read_from_disk(path)
+        work, before = Work(text, text, await self._text(base) or b""), from_git(content, mode, base)
+        if await self._stands_at(path, now.data, work):
+            self._heirs.hand_on(before, path)
+            return None
+        if await self._heirs.has_copy(before) or await self._lives_on(path, before, work):
+            return None
+        if stash and any(lives_in(work, later) for later in await self._in_git.committed_since(stash, path)):
+            return None
+        self._context.contents.hold(content, text)
+        return FileChange(path, before, now.version)
+
+    async def _stands_at(self, path: str, now: bytes | None, work: Work) -> bool:
+        if lives_in(work, now or b"", self._context.is_substitution):
+            return True
+        # It may be on disk in the form that a filter gives it.
+        blob = await ask_git(self._tree, "hash-object", "--", self._news.from_root(path))
+        return blob == f"{content_id(work.text)}\n".encode()
+
+    async def _lost_from_index(self) -> list[FileChange]:
+        lost = []
+        for name, content in list(self._news.known.staged.items())[:_MOST_READ]:
+            path, standing = f"{self._news.root}/{name}", self._ledger.files.get(name)
+            file, dirty = self._news.files.get(path), self._tree.dirty.files.get(name) if self._tree else None
+            # Staging or committing the file as it stands is the ordinary way for a staged version to go.
+            is_staged_again = dirty is not None and bool(dirty.staged_blob)
+            if is_staged_again or (not (file and file.source >= Source.COMMAND) and await self._in_git.blobs_of(path)):
+                continue
+            known = file.before if file else standing or read_from_disk(path).version
+            base = known.base if file or standing else known.content
+            if change := await self._lost_version(path, await self._text(content), base, known.mode or 0o100644):
+                lost.append(change)
+        return lost
+
+    async def _lost_with_stash(self, stash: str) -> list[FileChange]:
+        files = self._news.known.endangered_stashes.get(stash) or await files_in_stash(self._tree, stash)
+        if not files:
+            is_destroyed = await ask_git(self._tree, "cat-file", "-e", stash) is None and not self._context.runs("mv")
+            return [FileChange(UNKNOWN_FILES, _NOT_KEPT, Version())] if is_destroyed else []
+        lost = []
+        for file in files:
+            path = f"{self._news.root}/{file.name}"
+            now = read_from_disk(path).version
+            if now.content == file.content:
+                if not self._is_own_content(path, file.content):
+                    self._heirs.hand_on(from_git(file.content, file.mode, file.base), path)
+            elif (text := await self._text(file.content)) is None:
+                if await self._is_lost_unread(path, file):
+                    lost.append(FileChange(path, _NOT_KEPT, now))
+            elif change := await self._lost_version(path, text, file.base, file.mode, stash):
+                self._context.recorder.keep(self._news.root, path, text)
+                lost.append(change)
+        return lost
+
+    async def _is_lost_unread(self, path: str, file: StashedFile) -> bool:
+        if await self._in_git.blobs_of(path):
+            return False
+        on_disk = await ask_git(self._tree, "hash-object", "--", file.name)
+        return not os.path.lexists(path) or on_disk == f"{file.base}\n".encode()
