@@ -1,12 +1,13 @@
 """What the parts of one turn share."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...state.base.paths import typed_command
 from ...state.protocol import Alert, ToolUse, Turn
-from ...state.rules.shell.places import edits_in_place
+from ...state.rules.shell.places import copied_to, edited_in_place, names, redirected_to
 from ...state.rules.shell.runs import check_run
 from ...state.store.database import Store
 from ...state.store.memory import Memory, Seen
@@ -56,10 +57,24 @@ class Context:
                 found[root] = blind.ignored
         return found
 
+    def _shown(self, paths_of: Callable[[str, str], list[str]]) -> set[str]:
+        return {path for tool in self.commands for path in paths_of(tool.command, self.scene.cwd)}
+
     @cached_property
-    def is_substitution(self) -> bool:
-        """Whether a command shows a program such as sed editing in place."""
-        return any(edits_in_place(tool.command) for tool in self.commands)
+    def copied_over(self) -> set[str]:
+        return self._shown(copied_to)
+
+    @cached_property
+    def redirected(self) -> set[str]:
+        return self._shown(redirected_to)
+
+    @cached_property
+    def _edited_in_place(self) -> set[str]:
+        return self._shown(edited_in_place)
+
+    def substitutes_in(self, *paths: str) -> bool:
+        """Whether a command shows that a program such as sed may have edited one of these."""
+        return any(names(self._edited_in_place, path) for path in paths)
 
     def runs(self, *commands: str) -> bool:
         """Whether one of the turn's command lines shows one of these."""

@@ -1,7 +1,10 @@
 """Finds the work of others that this conversation's commands have discarded from the index or with a stash."""
 
 import os
+import re
 from functools import partial
+
+from msgspec.structs import replace
 
 from ...state.store.disk import read_from_disk
 from ...state.store.memory import StashedFile
@@ -14,10 +17,11 @@ from .losses import Loss, lives_on
 from .news import Source, TreeNews
 from .scene import position_of
 from .stashes import files_in_stash
-from .survival import Work, lives_in
+from .survival import Work, lives_in, was_applied_to
 
 _MOST_READ = 300
 _VERSIONS_SEARCHED = 20
+_MAKES_A_STASH = re.compile(r"git stash(?! +(?:apply|pop|branch|show|list|drop))")
 _NOT_KEPT = Version(unread_id(""), doubtful=True)
 # In place of a path.
 UNKNOWN_FILES = ""
@@ -46,36 +50,42 @@ class GitLossFinder:
                 losses.append(Loss(root, await self._lost_with_stash(stash), "a stash", is_blind=is_blind))
         return losses
 
-    def _is_own_content(self, path: str, content: str) -> bool:
-        """By its first appearance. A command that takes it out of a stash is not its author."""
+    def _as_first_seen(self, path: str, content: str) -> Version:
+        """Tells whose it is. A command that takes it out of a stash is not its author."""
         for step, change in reversed(history_of(self._context.store, path, _VERSIONS_SEARCHED)):
             for version in (change.before, change.after):
                 if version.content == content and not version.committed:
-                    commands = (call.subject for call in step.calls if call.tool == "command")
-                    is_unstashed = version is change.after and any("stash" in command for command in commands)
-                    return not (is_unstashed or version.holds_work_of_others(self._context.memory.sessions))
-        return False
+                    line = " ".join(call.subject for call in step.calls if call.tool == "command")
+                    is_unstashed = version is change.after and "stash" in line and not _MAKES_A_STASH.search(line)
+                    return Version(content) if is_unstashed else version
+        return Version(content)
 
     async def _lost_version(
         self, path: str, text: bytes | None, base: str, mode: int, stash: str = ""
     ) -> FileChange | None:
         """For a version that git held, and holds no longer."""
-        if not text or not text.strip() or self._is_own_content(path, content := content_id(text)):
+        if not text or not text.strip():
+            return None
+        first = self._as_first_seen(path, content := content_id(text))
+        if not first.holds_work_of_others(self._context.memory.sessions):
             return None
         now = read_from_disk(path)
-        work, before = Work(text, text, await self._text(base) or b""), from_git(content, mode, base)
+        work = Work(text, text, await self._text(base) or b"")
+        before = replace(from_git(content, mode, base), doubtful=first.doubtful)
         if await self._stands_at(path, now.data, work):
-            self._heirs.hand_on(before, path)
+            if stash:
+                self._heirs.hand_on(before, path)
             return None
         if await self._heirs.has_copy(before) or await self._lives_on(path, before, work):
             return None
-        if stash and any(lives_in(work, later) for later in await self._in_git.committed_since(stash, path)):
+        if stash and any(was_applied_to(work, later) for later in await self._in_git.committed_since(stash, path)):
             return None
         self._context.contents.hold(content, text)
         return FileChange(path, before, now.version)
 
     async def _stands_at(self, path: str, now: bytes | None, work: Work) -> bool:
-        if lives_in(work, now or b"", self._context.is_substitution):
+        is_substitution = self._context.substitutes_in(path) and self._context.runs("git stash pop")
+        if lives_in(work, now or b"", is_substitution):
             return True
         # It may be on disk in the form that a filter gives it.
         blob = await ask_git(self._tree, "hash-object", "--", self._news.from_root(path))
@@ -106,7 +116,7 @@ class GitLossFinder:
             path = f"{self._news.root}/{file.name}"
             now = read_from_disk(path).version
             if now.content == file.content:
-                if not self._is_own_content(path, file.content):
+                if self._as_first_seen(path, file.content).holds_work_of_others(self._context.memory.sessions):
                     self._heirs.hand_on(from_git(file.content, file.mode, file.base), path)
             elif (text := await self._text(file.content)) is None:
                 if await self._is_lost_unread(path, file):

@@ -10,12 +10,16 @@ from itertools import chain, islice, starmap, takewhile
 from ...state.store.disk import read_from_disk
 from ...state.store.records import Version
 from ..record.ledger import Moment
+from ..tasks import paced
 from .context import Context
 from .in_git import InGit
 from .news import TreeNews
 from .survival import Work, is_edited_copy
 
 _MOST_NEW_FILES_SEARCHED = 20
+# Comparing words is slow, so a far larger file is not taken for an heir, and a turn compares only so many bytes.
+_MOST_GROWTH = 64 * 1024
+_MOST_COMPARED = 16 << 20
 
 
 def _shared_ending(path: str, other: str) -> int:
@@ -31,11 +35,11 @@ class _Candidates:
             self._by_name.setdefault(os.path.basename(path), []).append(path)
 
     def likely_heirs(self, path: str) -> list[str]:
-        """Its namesakes first. A file that is still there was not renamed."""
-        namesakes = (other for other in self._by_name.get(os.path.basename(path), ()) if other != path)
+        """The files that a deleted one may have been moved to, its namesakes first."""
+        namesakes = self._by_name.get(os.path.basename(path), [])
         nearest = heapq.nlargest(_MOST_NEW_FILES_SEARCHED, namesakes, key=partial(_shared_ending, path))
-        others = () if os.path.lexists(path) else chain.from_iterable(self._by_name.values())
-        return list(dict.fromkeys([*nearest, *islice(others, _MOST_NEW_FILES_SEARCHED)]))[:_MOST_NEW_FILES_SEARCHED]
+        others = islice(chain.from_iterable(self._by_name.values()), _MOST_NEW_FILES_SEARCHED)
+        return list(dict.fromkeys([*nearest, *others]))[:_MOST_NEW_FILES_SEARCHED]
 
 
 class Heirs:
@@ -47,6 +51,7 @@ class Heirs:
         self._ledgers = {news.root: context.recorder.ledger(news.root) for news in all_news}
         self.in_git = {news.root: InGit(news) for news in all_news}
         self._added_to_git: dict[str, _Candidates] = {}
+        self._bytes_left = _MOST_COMPARED
 
     @cached_property
     def _standing(self) -> dict[str, Version]:
@@ -75,19 +80,36 @@ class Heirs:
         return any([await one.holds(before.content) for one in self.in_git.values()])
 
     async def has_edited(self, path: str, before: Version, work: Work) -> bool:
-        """Whether it was moved, and edited there."""
-        is_substitution = self._context.is_substitution
-        for other in self._written.likely_heirs(path):
-            if is_edited_copy(work, read_from_disk(other).data or b"", is_substitution):
-                self.hand_on(before, other)
-                return True
+        """Whether it was moved, and edited there. A file that is still there can only have gone to another worktree."""
+        is_gone = not os.path.lexists(path)
+        async for other in paced(self._written.likely_heirs(path) if is_gone else self._in_other_trees(path), 1):
+            if self._may_compare(work, self._files[other].after.size):
+                text = read_from_disk(other).data or b""
+                if is_edited_copy(work, text, is_gone and self._context.substitutes_in(path, other)):
+                    self.hand_on(before, other)
+                    return True
+        return is_gone and await self._is_edited_in_git(path, work)
+
+    async def _is_edited_in_git(self, path: str, work: Work) -> bool:
         for root, in_git in self.in_git.items():
             if root not in self._added_to_git:
                 self._added_to_git[root] = _Candidates(await in_git.added_paths())
-            for other in self._added_to_git[root].likely_heirs(path):
-                if any(is_edited_copy(work, text, is_substitution) for text in await in_git.texts_of(other)):
+            async for other in paced(self._added_to_git[root].likely_heirs(path), 1):
+                texts = (text for text in await in_git.texts_of(other) if self._may_compare(work, len(text)))
+                if any(is_edited_copy(work, text, self._context.substitutes_in(path, other)) for text in texts):
                     return True
         return False
+
+    def _may_compare(self, work: Work, size: int) -> bool:
+        if size > 2 * len(work.text) + _MOST_GROWTH or self._bytes_left <= 0:
+            return False
+        self._bytes_left -= len(work.text) + size
+        return True
+
+    def _in_other_trees(self, path: str) -> list[str]:
+        names = [path.removeprefix(root) for root in self._ledgers if path.startswith(root + "/")]
+        others = (root + name for root in self._ledgers for name in names if root + name != path)
+        return [other for other in others if other in self._files and not self._files[other].after.committed]
 
     @cached_property
     def _written(self) -> _Candidates:

@@ -3,6 +3,7 @@
 from ...state.store.records import Version, content_id
 from ..record.git_objects import ask_git, diff_or_nothing, read_blob, stashed_files
 from ..trees.git.porcelain import Diff
+from .contents import LARGEST_COMPARED
 from .news import TreeNews
 
 _MOST_COMMITS_SEARCHED = 20
@@ -34,7 +35,7 @@ class InGit:
 
     async def _text(self, blob: str) -> bytes:
         if blob not in self._texts:
-            self._texts[blob] = await read_blob(self._tree, blob) or b""
+            self._texts[blob] = await read_blob(self._tree, blob, LARGEST_COMPARED) or b""
         return self._texts[blob]
 
     async def holds(self, content: str) -> bool:

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from ...state.git.reflog import read_file
-from ...state.rules.shell.places import copied_to, written_paths
 from ...state.store.disk import read_from_disk
 from ...state.store.records import FileChange, Version
 from ..record.editors_files import is_editors_file, may_be_persons_backup
@@ -23,6 +22,7 @@ from .survival import (
     is_mostly_kept,
     keeps_all_words,
     lives_in,
+    loses_a_value,
     words,
     written_lines,
 )
@@ -30,6 +30,7 @@ from .survival import (
 # Past this many, a file that still exists is judged by its size, and one that is gone by its hash.
 _MOST_READ = 300
 _GIT_DISCARDS = [f"git {name}" for name in ("checkout", "restore", "reset", "switch", "stash", "show", "apply")]
+_TEXT_EDITORS = ["sed", "awk", "perl", "jq", "yq"]
 _GENERATED = re.compile(
     r".*\.(log|map|pid|tmp|tsbuildinfo|d|lcov)|.*cache(\.json)?|\.coverage.*|.*coverage.*\.(xml|json|out|info|txt|html)",
     re.IGNORECASE,
@@ -52,7 +53,7 @@ async def lives_on(context: Context, news: TreeNews, heirs: Heirs, path: str, be
     in_git = heirs.in_git[news.root]
     for blob in await in_git.blobs_of(path):
         text = await context.contents.find(news.tree, blob)
-        if text is not None and lives_in(work, text, context.is_substitution):
+        if text is not None and lives_in(work, text, context.substitutes_in(path)):
             return True
         if await in_git.checks_out_as(blob, path, before.content):
             return True
@@ -138,25 +139,20 @@ class LossFinder:
         by_file_tool = self._news.files[path].before_command is None
         if by_file_tool and "write" not in tools and not any(path in tool.files for tool in context.commands):
             return False  # An edit names the text that it replaces, and a maintainer reads it first.
+        if before.ignored and path in context.copied_over:
+            return True  # Any word counts, since a password may be one word of a long line.
         if context.knew(path, before.content):
             is_switch = final.committed and not self._news.moves.has_commit
             is_edit = not is_switch and is_mostly_kept(work.text, now) and not brings_back_lines(work, now)
-            if by_file_tool or self._context.is_substitution or is_edit:
+            if by_file_tool or context.substitutes_in(path) or is_edit:
                 return False
-        is_substitution = context.is_substitution and not by_file_tool and path not in self._copied_over
-        if before.ignored and not is_substitution and path in self._written:
-            return True  # A password may be one word of a long line, and git has no copy of it.
+        is_substitution = context.substitutes_in(path) and not by_file_tool
+        if path in context.copied_over:
+            return not lives_in(work, now) or loses_a_value(work.text, now)
+        if before.ignored and not is_substitution:
+            is_reset = loses_a_value(work.text, now) and not context.runs(*_TEXT_EDITORS)
+            return is_reset or path in context.redirected or is_discarded(work, now)
         return is_discarded(work, now, is_substitution)
-
-    @cached_property
-    def _written(self) -> set[str]:
-        cwd = self._context.scene.cwd
-        return {path for tool in self._context.commands for path in written_paths(tool.command, cwd)}
-
-    @cached_property
-    def _copied_over(self) -> set[str]:
-        cwd = self._context.scene.cwd
-        return {path for tool in self._context.commands for path in copied_to(tool.command, cwd)}
 
     @cached_property
     def _runs_git(self) -> bool:

@@ -15,7 +15,7 @@ from ..stamps import CLOCK_SLACK_NS
 from ..trees.git.crowds import folder_signature
 from .context import Context
 from .heirs import Heirs
-from .survival import Work, is_edited_copy, lives_in
+from .survival import Work, is_edited_copy, lives_in, loses_a_value
 
 _CARRIERS = ["mv", "git mv", "cp", "rsync", "find"]
 _MOST_PLACES_TRIED = 200
@@ -48,7 +48,7 @@ def _new_place(context: Context, path: str, before: Version, work: Work | None) 
     for place in places if work else ():
         found, began = read_from_disk(place), min(tool.started for tool in context.commands) * 1e6 - CLOCK_SLACK_NS
         is_new = place != path and found.changed_ns >= began and not context.scene.follows(place)
-        if work and is_new and is_edited_copy(work, found.data or b"", context.is_substitution):
+        if work and is_new and is_edited_copy(work, found.data or b"", context.substitutes_in(path, place)):
             return place
     return None
 
@@ -93,7 +93,9 @@ async def _work_of(context: Context, stray: Stray) -> Work | None:
 def _holds_its_work(context: Context, place: str, stray: Stray, work: Work | None) -> bool:
     if work is None:
         return 2 * version_at(place, -1).size >= stray.version.size
-    return os.path.lexists(place) and lives_in(work, read_from_disk(place).data or b"", context.is_substitution)
+    text, is_substitution = read_from_disk(place).data or b"", context.substitutes_in(place)
+    is_reset = stray.version.ignored and not is_substitution and loses_a_value(work.text, text)
+    return not is_reset and lives_in(work, text, is_substitution)
 
 
 async def _is_in_view(stray: Stray, heirs: Heirs) -> bool:

@@ -8,7 +8,9 @@ from ...state.diffs import is_binary
 
 # Formatters change spaces, quotes, brackets, commas and semicolons, so those are no words.
 _WORD = re.compile(rb"[\w\x80-\xff]+|[<>=!&|+/%^~]")
-_SETTING = re.compile(rb"(?:export )?[\"']?[\w.-]+[\"']?\s*[=:](?P<value>[^(]*)")
+# They also turn 1e+5 into 1e5.
+_EXPONENT = re.compile(rb"e\+(?<=\de\+)")
+_SETTING = re.compile(rb"(?:export )?[\"']?[\w.-]+[\"']?\s*[=:](?P<value>.*)")
 _FEWEST_WORDS_OF_A_TEXT = 3
 
 
@@ -25,7 +27,7 @@ def _lines(data: bytes) -> Counter[bytes]:
 
 
 def words(data: bytes) -> list[bytes]:
-    return _WORD.findall(data.lower())
+    return _WORD.findall(_EXPONENT.sub(b"e", data.lower()))
 
 
 def written_lines(data: bytes) -> list[bytes]:
@@ -67,18 +69,15 @@ def is_discarded(work: Work, after: bytes, is_substitution: bool = False) -> boo
         return True
     if is_substitution and added.total() >= gone.total():
         return len(their_words) >= _FEWEST_WORDS_OF_A_TEXT and their_words.isdisjoint(kept_words)
-    return any(_is_mostly_gone(line, kept_words) or _has_lost_its_value(line, kept_words) for line in theirs)
+    return any(2 * sum(word in kept_words for word in found) < len(found) for found in map(words, theirs))
 
 
-def _is_mostly_gone(line: bytes, kept_words: set[bytes]) -> bool:
-    found = words(line)
-    return 2 * sum(word in kept_words for word in found) < len(found)
-
-
-def _has_lost_its_value(line: bytes, kept_words: set[bytes]) -> bool:
-    """In a setting, the value is the work. A template has the same keys."""
-    value = words(setting["value"]) if (setting := _SETTING.fullmatch(line)) else []
-    return bool(value) and kept_words.isdisjoint(value)
+def loses_a_value(before: bytes, after: bytes) -> bool:
+    """In a file of settings, the values are the work. Its template has the same keys."""
+    old, new = _lines(before), _lines(after)
+    kept_words = _words_of(new - old)
+    values = (words(setting["value"]) for line in old - new if (setting := _SETTING.fullmatch(line)))
+    return any(value and kept_words.isdisjoint(value) for value in values)
 
 
 def lives_in(work: Work, text: bytes, is_substitution: bool = False) -> bool:
@@ -91,7 +90,15 @@ def lives_in(work: Work, text: bytes, is_substitution: bool = False) -> bool:
     return not is_undone and not is_discarded(work, text, is_substitution)
 
 
+def was_applied_to(work: Work, text: bytes) -> bool:
+    """Each of its lines is there as it was written."""
+    added = set(written_lines(work.text)).difference(written_lines(work.base))
+    return added.issubset(written_lines(text)) and is_mostly_kept(work.text, text) and lives_in(work, text)
+
+
 def is_edited_copy(work: Work, text: bytes, is_substitution: bool) -> bool:
+    if is_binary(work.text) or is_binary(text):
+        return False
     return is_mostly_kept(work.text, text) and lives_in(work, text, is_substitution)
 
 

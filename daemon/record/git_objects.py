@@ -24,10 +24,10 @@ async def diff_or_nothing(tree: Tree | None, old: str | None, new: str | None) -
     return {}
 
 
-async def read_blob(tree: Tree | None, blob: str) -> bytes | None:
+async def read_blob(tree: Tree | None, blob: str, largest: int = LARGEST_KEPT) -> bytes | None:
     """Runs no filter. None if it is gone or too large."""
     size = await ask_git(tree, "cat-file", "-s", blob)
-    return await ask_git(tree, "cat-file", "blob", blob) if size and int(size) <= LARGEST_KEPT else None
+    return await ask_git(tree, "cat-file", "blob", blob) if size and int(size) <= largest else None
 
 
 async def stashed_files(tree: Tree | None, stash: str) -> Diff:

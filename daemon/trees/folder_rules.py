@@ -71,6 +71,7 @@ def _last_name(path: str) -> str:
 
 def _rules_of(line: str) -> list[_Rule]:
     """None for a line that is no pattern."""
+    line = re.sub(r"/\*\*(/?) *$", r"/**/*\1", line)  # Or it would match the folder itself.
     body = line.removeprefix("!")
     has_depth = "/" in body.rstrip("/ ") and "**" not in body
     depth = body.strip("/ ").count("/") if has_depth else None

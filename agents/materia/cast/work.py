@@ -49,9 +49,9 @@ class CastWork(msgspec.Struct, rename="camel"):
     # The files, and the folders with a trailing slash, that were ignored at the start. They stay out of diffs and
     # checkpoints even if the rules change.
     private: set[str] = set()
-    # The ids of their contents: those that nothing else held, and those that an example or a tracked file held too.
+    # The ids of the contents that only they held, and the files that held one.
     secrets: set[str] = set()
-    examples: set[str] = set()
+    secret_files: set[str] = set()
     # The changed files that hold a secret.
     copies: set[str] = set()
 

@@ -50,6 +50,10 @@ def copied_to(command_line: str, cwd: str) -> list[str]:
     return absolute([path for one in _runs_of("cp", command_line) for path in written_by(one)], cwd)[:MAX_PATHS]
 
 
+def redirected_to(command_line: str, cwd: str) -> list[str]:
+    return absolute([path for one in invocations(command_line) for path in one.outputs], cwd)[:MAX_PATHS]
+
+
 def _runs_of(name: str, command_line: str) -> list[Invocation]:
     return [one for one in invocations(command_line) if one.readings and program(one.readings[-1][0]) == name]
 
@@ -64,8 +68,15 @@ def may_change_files(command_line: str) -> bool:
     return False
 
 
-def edits_in_place(command_line: str) -> bool:
-    return any(is_in_place_edit(one.readings[-1]) for one in invocations(command_line) if one.readings)
+def edited_in_place(command_line: str, cwd: str) -> list[str]:
+    """What a program such as sed may edit. A glob stays a pattern, and "/" stands for files that are not shown."""
+    found: list[str | None] = []
+    for one in invocations(command_line):
+        if one.readings and is_in_place_edit(one.readings[-1]):
+            paths = _paths(one.folder, written_words(one.readings[-1]))
+            is_shown = 0 < len(paths) < MAX_PATHS and all(path and "{}" not in path for path in paths)
+            found += paths if is_shown else ["/"]
+    return absolute(found, cwd)
 
 
 def names(paths: Iterable[str], file: str) -> bool:

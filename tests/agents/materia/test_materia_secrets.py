@@ -19,7 +19,7 @@ IN_PRIVATE_TREES = ["copied", "over a tracked file", "after an edit"]
 
 
 def cast(sandbox, setup, work, isolate=False):
-    repo = sandbox.repo(files={".gitignore": "/.env\nsecrets/\n"})
+    repo = sandbox.repo(files={".gitignore": "/.env\nsecrets/\nbuild/\n"})
     repo.sh(setup)
     materia = Materia(sandbox, repo)
     nodes = {"work": command(f"{work}; echo harmless >other", next="evaluator")}
@@ -46,6 +46,9 @@ def test_a_copy_is_neither_shown_nor_committed(sandbox, way, isolate):
     [
         (f"{EXAMPLE}; cp settings .env", "mv settings made"),
         ("echo {} >.env", "echo {} >made"),
+        (f"{EXAMPLE}; cp settings .env", "echo A=1 >>.env; cp settings made; echo A=1 >>made"),
+        (f"{EXAMPLE}; ln -s settings .env", "echo more >>settings; cp settings made"),
+        ("echo picture >logo; mkdir build; cp logo build", "cp logo made"),
         # A moment must pass, since file times are coarse.
         (ENV, "echo KEY=new >made; until [ .env -nt made ]; do cp made .env; done"),
     ],

@@ -10,6 +10,8 @@ DRAFTS = "mkdir -p drafts/sub out; echo my first draft words >drafts/a.md; echo 
 TWO_NOTES = "mkdir out; echo my first draft words >notes.md; echo quite another text >src/notes.md"
 WORKTREE = "git worktree add -q ../wt"
 NEW_VALUE, FEWER_LINES = "sed -i 's/return 3/return 4200/' a.py", "sed -i '/function_3/,+1d' a.py"
+FUNCTION = r"printf 'def careful(seconds):\n    return seconds * budget\n' >>a.py"
+MOVED_ON = r"printf 'def other(x):\n    return x\n\ndef more(y):\n    return y\n' >>a.py; git commit -qam More"
 NEW_SIGN = "sed -i 's/return 3/return -3/' a.py"
 SUBSTITUTE = "sed -i s/function_1/one/ a.py"
 ASIDE_AND_GONE = ["mv a.py ../bak", "git checkout a.py", "rm ../bak"]
@@ -32,6 +34,18 @@ def cases(**named):
     undone_beside_a_substitution=(NEW_VALUE, [f"git checkout a.py; {SUBSTITUTE}"]),
     removed_beside_a_similar_file=(NEW_SIGN, ["echo x >>b.py; rm a.py"]),
     undone_beside_a_namesake=(f"{NEW_SIGN}; {WORKTREE}", ["cd ../wt; echo x >>a.py; cd -; git checkout a.py"]),
+    old_stash_beside_a_substitution=(
+        f"{FUNCTION}; git stash -q; {MOVED_ON}",
+        ["sed -i s/1/2/ src/c.py; git stash drop"],
+    ),
+    stash_beside_a_branch=(
+        f"echo return x >>a.py; git stash -q; git switch -qc f; {MOVED_ON}; git switch -q main",
+        ["git stash drop"],
+    ),
+    undone_beside_a_sibling=(
+        f"{EDIT}; cp a.py src; git add src; git commit -qm x",
+        ["git checkout a.py && echo x >>src/a.py"],
+    ),
     other_worktree=(f"{NEW}; {WORKTREE}", ["mv new.py ../wt/", "git worktree remove --force ../wt"]),
     other_repository=(f"{NEW}; git init -q ../sib", ["mv new.py ../sib/", "rm ../sib/new.py"]),
     inner_repository=(f"{NEW}; git init -q inner", ["mv new.py inner/", "rm inner/new.py"]),
@@ -62,6 +76,13 @@ def test_the_end_of_the_last_copy_is_told(in_sandbox, repo, agent, setup, comman
         EDIT,
         ["git stash -q", "git switch -c f; git stash apply; git commit -am x; git switch main", "git stash drop"],
     ),
+    patched_into_a_worktree=(
+        f"{EDIT}; {WORKTREE}; echo x >>../wt/a.py",
+        ["tail -1 a.py >>../wt/a.py && git checkout a.py"],
+    ),
+    mended_by_a_linter=("echo 'name: Text' >>a.py", ["python -c \"import os; os.system('sed -i s/Text/str/ a.py')\""]),
+    edited_through_another_file=("echo PORT=3000 >.env", ["sed s/3000/4000/ .env >t && mv t .env"]),
+    formatted=("echo 'n = 1E+5' >>a.py", ["python -c \"import os; os.system('sed -i s/E+/e/ a.py')\""]),
     glob=(DRAFTS, ["mv drafts/* out/"]),
     glob_out_of_view=(f"{DRAFTS}; mkdir ../x", ["mv drafts out/", "mv out/* ../x/"]),
     find=(DRAFTS, [r"find drafts -name '*.md' -exec mv {} out/ \;"]),
@@ -78,7 +99,21 @@ def test_an_edit_out_of_view_raises_no_alarm(repo, agent):
     assert alarms(agent.edit("out/new.py", "second line of mine", "x = 2")) == []
 
 
-def test_its_own_stash_stays_its_own(agent):
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["git stash", "git stash pop && echo more >>a.py", "git checkout ."],
+        ["echo more >>a.py; git stash; git stash pop", "git stash", "git stash drop"],
+        ["echo more >>a.py && git add a.py && echo yet more >>a.py", "git reset", "git checkout ."],
+    ],
+)
+def test_its_own_work_stays_its_own_through_git(agent, commands):
     agent.edit("a.py", "return 1", "return one")
-    for command in ("git stash", "git stash pop && echo more >>a.py", "git checkout ."):
-        assert alarms(agent.bash(command)) == [], command
+    assert [note for command in commands for note in alarms(agent.bash(command))] == []
+
+
+def test_a_stash_of_what_its_own_merge_made_is_not_said_to_be_others(repo, agent):
+    repo.sh("git switch -qc up; sed -i 's/return 8/return 88/' a.py; git commit -qam Up; git switch -q main")
+    agent.edit("a.py", "return 1", "return one")
+    commands = ["git stash && git merge up && git stash pop", "git stash", "git stash drop"]
+    assert not any("was not yours" in note for command in commands for note in agent.bash(command))

@@ -97,6 +97,8 @@ def test_settings_that_are_reset_to_their_example(sandbox, repo, agent, name, mi
     repo.write("example", example)
     repo.commit()
     file = repo.write(name, mine)
+    if command.startswith("cp example .env"):
+        agent.read(name)
     put_back(sandbox, *alarms(agent.bash(command)))
     assert file.read_text() == mine
     assert alarms(agent.bash(f"sed -i 's/=.*/=new/' {name}")) == []

@@ -23,6 +23,8 @@ PATTERNS = [
     "x.*",
     "[ab]",
     "a/*/",
+    "a/**",
+    "b/**/",
     ".env",
 ]
 FOLDERS = ["".join(names) for depth in range(4) for names in itertools.product(("a/", "b/"), repeat=depth)]

@@ -76,6 +76,14 @@ def test_only_known_commands_are_harmless():
 
 def test_edits_in_place():
     for line in ("sed -i.bak s/a/b/ a", "perl -0pi -e 1 a", "patch -p1 < a", "git apply a", "ls | xargs sed -ni p"):
-        assert places.edits_in_place(line), line
+        assert places.edited_in_place(line, "/p"), line
     for line in ("sed s/i/b/ a", "perl -Mstrict a", "git apply --check a", "echo sed -i", "grep -i a"):
-        assert not places.edits_in_place(line), line
+        assert not places.edited_in_place(line, "/p"), line
+
+
+def test_an_edit_in_place_reaches_the_files_that_it_names_or_hides():
+    for line in ("sed -i s/a/b/ src/*.py", "cd src && sed -i s/a/b/ c.py", "find src -exec sed -i s/a/b/ {} +"):
+        edited = places.edited_in_place(line, "/p")
+        assert places.names(edited, "/p/src/c.py") and not places.names(edited, "/p/a.py"), line
+    for line in ("ls | xargs sed -i s/a/b/", "ls | xargs -I{} sed -i s/a/b/ {}", "sed -i s/a/b/ $(ls)", "git apply p"):
+        assert places.names(places.edited_in_place(line, "/p"), "/p/a.py"), line

@@ -356,5 +356,5 @@ def test_any_text_gets_an_answer(line, wanted):
     assert place_in(line, wanted) in ("last", "earlier", None)
     paths = places.folders_entered(line, "/p") + places.named_paths(line, "/p") + places.written_paths(line, "/p")
     assert all(path.startswith("/") and "\0" not in path and places.names(paths, path) for path in paths)
-    assert places.may_change_files(line) or not (places.edits_in_place(line) or places.written_paths(line, "/p"))
+    assert places.may_change_files(line) or not (places.edited_in_place(line, "/p") or places.written_paths(line, "/p"))
     assert place_in(f"pytest\n{line}", "pytest") is not None
