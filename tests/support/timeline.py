@@ -20,6 +20,11 @@ class Worker(Agent):
         self.repo = repo
 
     def _ask(self, turn):
+        reply = self._ask_whoever_answers(turn)
+        # A kill just after a reply can lose the conversation's memory. The extension then asks again, too.
+        return self._ask_whoever_answers(turn | {"earlier": []}) if reply.get("wants_earlier") else reply
+
+    def _ask_whoever_answers(self, turn):
         try:
             return super()._ask(turn)
         except (OSError, ValueError):
