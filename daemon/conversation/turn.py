@@ -112,6 +112,7 @@ async def _work_out(
 
     versions = _versions(scene)
     presence = presence_so_far(context)
+    has_unstored_claims = bool(presence.claims) and recorder.storage.is_behind
     look = recorder.look(Moment.BEFORE_TOOL if turn.starting else Moment.SYNC, as_of, presence)
     await recorder.record(scene.trees.values(), look)
     if scene.late_trees:
@@ -136,8 +137,9 @@ async def _work_out(
         if not reply.block:
             presence = await _begin(context, conversation, turn.starting, presence)
     recorder.announce(replace(presence, has_begun=False) if is_delivered else presence)
-    if context.commands:
-        # After a kill, a command whose end was not stored would go on taking others' changes for its own.
+    if context.commands or has_unstored_claims:
+        # After a kill, a command whose end was not stored would go on taking others' changes for its own, and the
+        # change of a tool whose start was not stored would be nobody's.
         recorder.storage.commit()
 
     reply.cursor = conversation.save(recorder, turn, memory, now, is_delivered)

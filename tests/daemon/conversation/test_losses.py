@@ -240,11 +240,12 @@ def test_work_stays_others_when_one_command_moves_and_edits_it(sandbox, repo, ag
     assert (repo / "moved.py").read_text().startswith(MINE) and (repo / "src/.env").read_text() == "KEY=1\n"
 
 
-def test_the_end_of_a_command_outlives_a_kill(sandbox, repo):
+@pytest.mark.parametrize("tool", ["bash", "write"])
+def test_the_end_of_a_tool_outlives_a_kill(sandbox, repo, tool):
     sandbox.start_daemon("from pi_lookout.daemon.record import storage; storage._WRITE_DELAY = 600")
     agent = Agent(sandbox, repo)
     agent.prompt()
-    agent.bash("echo more >>b.py")
+    agent.bash("echo more >>b.py") if tool == "bash" else agent.write("b.py")
     kill_daemon(sandbox)
     wait_until(lambda: is_refused(sandbox.runtime / "pi-lookout/daemon.sock"))
     repo.sh(EDIT)
