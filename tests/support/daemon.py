@@ -128,9 +128,9 @@ def watch_count(pid):
 
 
 def process_figure(pid, name):
-    """A number from /proc/PID/status, such as VmRSS in KB."""
+    """A number from /proc/PID/status, such as VmRSS in KB. A process that has just ended has no memory."""
     with open(f"/proc/{pid}/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith(name + ":"))
+        return next((int(line.split()[1]) for line in status if line.startswith(name + ":")), 0)
 
 
 def descriptor_count(pid):
