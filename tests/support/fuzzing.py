@@ -53,8 +53,9 @@ async def refresh(self, events, real=Repository._refresh):
         return await real(self, events)
     finally:
         rows = self._answers.rows
-        tracked = {path: row.staged + row.unstaged for path, row in rows.tracked.items() if "pad" not in path}
-        trace(self.root, "rows", tracked, list(rows.untracked))
+        now = {row.staged + row.unstaged + " " + path for path, row in rows.tracked.items()} | set(rows.untracked)
+        before, self.traced = getattr(self, "traced", set()), now
+        trace(self.root, "rows gained", sorted(now - before), "lost", sorted(before - now))
 
 Answers.update, Repository._refresh = update, refresh
 """
@@ -118,7 +119,7 @@ class Fuzzer:
 
     def _account(self, difference, repo, operations):
         steps = [ascii(entry)[:150] for entry in operations.log[-14:]]
-        refreshes = [line.replace(str(repo), "")[:600] for line in self._trace.read_text().splitlines()[-20:]]
+        refreshes = [line.replace(str(repo), "")[:2000] for line in self._trace.read_text().splitlines()[-20:]]
         return "\n".join([difference, *steps, "--- the daemon's last refreshes", *refreshes])
 
     def _step(self, connection, chance, operations, intruder):

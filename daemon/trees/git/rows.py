@@ -153,6 +153,10 @@ class Rows:
         return paths
 
     @property
+    def may_pair(self) -> bool:
+        return any(row.staged in "DRC" for row in self.tracked.values())
+
+    @property
     def has_intended(self) -> bool:
         return bool(self._intended)
 
