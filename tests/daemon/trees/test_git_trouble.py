@@ -156,3 +156,17 @@ def test_an_intended_file_that_is_rewritten_and_added_ends_its_rename(sandbox):
     repo.sh("echo other words >new; git add new")
     os.kill(daemon, signal.SIGCONT)
     assert connection.summary() == git_summary(repo) and git_summary(repo)["uncommitted"] == 2
+
+
+def test_a_renamed_file_that_is_saved_while_git_weighs_the_rename(sandbox, either_git):
+    repo = sandbox.repo(files={"a": "same\n" * 30, "z": "z\n", ".gitattributes": "z filter=save\n"})
+    # Git runs z's filter after it has found b unchanged, and before it compares b with a.
+    repo.write("../save", "if rm ../armed 2>/dev/null; then echo other >b; fi; cat")
+    repo.git("config", "filter.save.clean", "sh ../save")
+    repo.sh("git mv a b; echo more >>b; touch -d 2001-01-01 b z; git add b z")
+    with Connection(sandbox, repo).watched() as connection:
+        assert connection.summary()["uncommitted"] == 1
+        repo.sh("touch ../armed z")
+        connection.sync()
+        assert (repo / "b").read_text() == "other\n"
+        assert connection.summary() == git_summary(repo)
