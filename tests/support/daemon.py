@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 
 
@@ -115,13 +116,15 @@ def count_git_starts(sandbox):
     return since_last_call
 
 
-def watch_count(pid):
+def watch_count(pid, path=None):
+    """Of all watches, or of those on one file or folder."""
+    inode = f"{os.stat(path).st_ino:x}" if path else r"\w+"
     folder = f"/proc/{pid}/fdinfo"
     total = 0
     for name in os.listdir(folder):
         try:
             with open(f"{folder}/{name}") as info:
-                total += info.read().count("inotify wd:")
+                total += len(re.findall(rf"inotify wd:\w+ ino:{inode} ", info.read()))
         except FileNotFoundError:
             pass
     return total

@@ -40,10 +40,11 @@ def test_its_loss_is_named_and_the_guard_holds_in_it(in_sandbox, repo):
     agent.prompt()
     repo.write("big/notes", "the user's\n")
     agent.prompt()
-    watches = watch_count(in_sandbox.daemon_pid())
+    agent.connection.watched()
+    assert watch_count(in_sandbox.daemon_pid(), repo / "big") == 1
     repo.sh(FILL.format("big", ""))
     assert starting(agent.prompt(), "Changed")[0].startswith("Changed while none of your tools ran: big/")
-    assert watch_count(in_sandbox.daemon_pid()) < watches
+    assert watch_count(in_sandbox.daemon_pid(), repo / "big") == 0
 
     agent.write("big/notes")
     assert "you have not read it" in agent.blocked

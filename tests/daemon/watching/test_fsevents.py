@@ -62,8 +62,8 @@ def test_whatever_is_lost_with_no_flag_is_found_by_the_periodic_check(sandbox, r
     # A check that finds nothing brings no rescan, which would read the configuration.
     commands = []
     starts()
-    wait_until(lambda: commands.extend(starts()) or len(commands) >= 4)
-    assert {command.split()[0] for command in commands} == {"status"}
+    # The last finding's own rescan may still be under way.
+    wait_until(lambda: commands.extend(line.split()[0] for line in starts()) or commands[-4:] == ["status"] * 4)
 
 
 @pytest.mark.parametrize("init", [(), ("--ref-format=reftable",)])
