@@ -24,7 +24,7 @@ from harness import (
 def report_daemon(sandbox, what):
     pid = sandbox.daemon_pid()
     with open(f"/proc/{pid}/task/{pid}/children") as listing:
-        helpers = sum(process_figure(child, "RssAnon") for child in listing.read().split())
+        helpers = sum(process_figure(child, "RssAnon", 0) for child in listing.read().split())
     row(f"{what}: resident MB, its gits included", (process_figure(pid, "VmRSS") + helpers) / 1024)
     row(f"{what}: threads", process_figure(pid, "Threads"))
 

@@ -13,7 +13,7 @@ from ..record.ledger import Moment
 from ..tasks import paced
 from .context import Context
 from .in_git import InGit
-from .news import TreeNews
+from .news import FileNews, TreeNews
 from .survival import Work, is_edited_copy
 
 _MOST_NEW_FILES_SEARCHED = 20
@@ -47,11 +47,15 @@ class Heirs:
 
     def __init__(self, context: Context, all_news: list[TreeNews]) -> None:
         self._context = context
-        self._files = {path: file for news in all_news for path, file in news.files.items()}
+        self._all_news = all_news
         self._ledgers = {news.root: context.recorder.ledger(news.root) for news in all_news}
         self.in_git = {news.root: InGit(news) for news in all_news}
         self._added_to_git: dict[str, _Candidates] = {}
         self._bytes_left = _MOST_COMPARED
+
+    @cached_property
+    def _files(self) -> dict[str, FileNews]:
+        return {path: file for news in self._all_news for path, file in news.files.items()}
 
     @cached_property
     def _standing(self) -> dict[str, Version]:

@@ -45,10 +45,13 @@ def _new_place(context: Context, path: str, before: Version, work: Work | None) 
     for place in places:
         if version_at(place).same_as(before):
             return place
-    for place in places if work else ():
-        found, began = read_from_disk(place), min(tool.started for tool in context.commands) * 1e6 - CLOCK_SLACK_NS
+    if not (work and places):
+        return None
+    began = min(tool.started for tool in context.commands) * 1e6 - CLOCK_SLACK_NS
+    for place in places:
+        found = read_from_disk(place)
         is_new = place != path and found.changed_ns >= began and not context.scene.follows(place)
-        if work and is_new and is_edited_copy(work, found.data or b"", context.substitutes_in(path, place)):
+        if is_new and is_edited_copy(work, found.data or b"", context.substitutes_in(path, place)):
             return place
     return None
 

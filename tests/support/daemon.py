@@ -130,10 +130,10 @@ def watch_count(pid, path=None):
     return total
 
 
-def process_figure(pid, name):
+def process_figure(pid, name, *default):
     """A number from /proc/PID/status, such as VmRSS in KB. A process that has just ended has no memory."""
     with open(f"/proc/{pid}/status") as status:
-        return next((int(line.split()[1]) for line in status if line.startswith(name + ":")), 0)
+        return next((int(line.split()[1]) for line in status if line.startswith(name + ":")), *default)
 
 
 def descriptor_count(pid):

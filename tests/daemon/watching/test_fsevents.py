@@ -64,6 +64,9 @@ def test_whatever_is_lost_with_no_flag_is_found_by_the_periodic_check(sandbox, r
     starts()
     # The last finding's own rescan may still be under way.
     wait_until(lambda: commands.extend(line.split()[0] for line in starts()) or commands[-4:] == ["status"] * 4)
+    commands = []
+    wait_until(lambda: commands.extend(starts()) or len(commands) >= 4)
+    assert {command.split()[0] for command in commands} == {"status"}
 
 
 @pytest.mark.parametrize("init", [(), ("--ref-format=reftable",)])
