@@ -97,9 +97,9 @@ class Config:
         self.autocrlf = self._flag("core.autocrlf")
         self.is_sparse = self._flag("core.sparsecheckout")
         self.wants_sparse_index = self.is_sparse and self._flag("index.sparse")
-        # Git refuses a split index that it can make sparse, and whether it can depends on the whole index.
-        self.may_refuse_index = self._flag("core.splitindex") and self._flag("index.sparse")
-        self.exact_names = not self._flag("core.ignorecase") and not self._flag("core.precomposeunicode")
+        self.wants_split_index = self._flag("core.splitindex")
+        self.ignores_case = self._flag("core.ignorecase")
+        self.exact_names = not self.ignores_case and not self._flag("core.precomposeunicode")
         self.finds_copies = values.get("status.renames", values.get("diff.renames", "")).startswith("cop")
         self.counts_untracked = self._flag("status.showuntrackedfiles", True)
         self.lists_all_untracked = values.get("status.showuntrackedfiles") == "all"

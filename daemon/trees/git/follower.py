@@ -7,7 +7,7 @@ from ...git_process import run_git
 from ...stamps import StampCache
 from ...tasks import paced
 from ...watching.folders import FolderWatch, lineage
-from ...watching.watcher import Release, Unwatchable
+from ...watching.watcher import Release
 from ..contents import Looks
 from ..events import Events, Scope
 from ..markers import marker_folders
@@ -28,6 +28,7 @@ from .porcelain import Diff
 from .silent_paths import SilentPaths
 from .spellings import Spellings
 from .triage import Triage, View
+from .watchable import check_config, check_index, check_submodules
 
 
 class Follower:
@@ -55,7 +56,7 @@ class Follower:
 
     def start(self) -> None:
         dirs = self._view.config.dirs
-        _check_watchable(self._view.config)
+        check_config(self._view.config)
         self._uncover = self._watcher.cover(self._tree.root, dirs, self._tree)
         for folder in set(dirs):
             self._git_dirs[folder] = GitDirWatch(self._watcher, folder, self._tree, folder == dirs.own)
@@ -93,7 +94,7 @@ class Follower:
     async def follow(self, config: Config, commits: Commits, events: Events, looks: Looks) -> Scope:
         """Brings the watches and git's answers up to date."""
         if config is not self._view.config:
-            _check_watchable(config)
+            check_config(config)
             self._view.config = config
         between_heads = await self._follow_branch(commits, events) if events.refs else None
         ask_refs = between_heads is None and (bool(events.refs) or events.config)
@@ -157,6 +158,9 @@ class Follower:
             self._listing.forget()
         if changes:
             self.index.follow_flags(changes, config.is_sparse)
+        check_index(config, self.index)
+        if anew or changes is None or any(not (old and new and old.mode == new.mode) for old, new in changes.values()):
+            await check_submodules(config, self.index, self._view.spellings)
         return changes
 
     async def _replacements_changed(self) -> bool:
@@ -198,8 +202,3 @@ class Follower:
                 meanwhile.everything |= pathspecs is None
                 meanwhile.doubted.update(pathspecs or ())
         self._submodules.doubt_stirred()
-
-
-def _check_watchable(config: Config) -> None:
-    if config.kept_elsewhere:
-        raise Unwatchable(f"{config.kept_elsewhere} has git keep its data in a place that is not watched.")

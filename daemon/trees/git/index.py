@@ -109,6 +109,10 @@ class Index(Tracked):
         """Version 2 has no room for the skip-worktree flag."""
         return self._version > 2
 
+    @property
+    def is_split(self) -> bool:
+        return self._split is not None
+
     def _parse(self, data: bytes, offset: int, name: bytes) -> Iterator[RawEntry]:
         return parse_entries(data, offset, name, self._version, self._id_size)
 

@@ -53,15 +53,27 @@ class Spellings:
         """In the index and on disk."""
         return self.is_alone_in_index(path) and not any(map(self._has_twin_on_disk, lineage(path)))
 
-    def _has_twin_in_index(self, path: str) -> bool:
-        folder, slash, name = path.rpartition("/")
+    def folders_in_index(self, path: str) -> list[str]:
+        """Those that the index has at `path`, in any spelling."""
+        folders = [""]
+        for name in path.split("/"):
+            spellings = [spelling for folder in folders for spelling in self._spellings(folder, name)]
+            folders = list(filter(self._index.has_beneath, spellings))
+        return folders
+
+    def _spellings(self, folder: str, name: str) -> list[str]:
+        """The paths under which the index may have this name."""
         if folder not in self._in_index:
             if len(self._in_index) >= _MOST_FOLDERS:
                 del self._in_index[next(iter(self._in_index))]
             _add_spellings(self._in_index.setdefault(folder, {}), self._index.names_in(folder))
-        folded = fold(name)
-        twins = [folder + slash + twin for twin in (folded, *self._in_index[folder].get(folded, ())) if twin != name]
-        return folded == ".git" or any(self._index.entry(twin) or self._index.has_beneath(twin) for twin in twins)
+        folded, prefix = fold(name), folder and folder + "/"
+        return [prefix + spelling for spelling in (folded, *self._in_index[folder].get(folded, ()))]
+
+    def _has_twin_in_index(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        twins = [twin for twin in self._spellings(folder, name) if twin != path]
+        return fold(name) == ".git" or any(self._index.entry(twin) or self._index.has_beneath(twin) for twin in twins)
 
     def _has_twin_on_disk(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")

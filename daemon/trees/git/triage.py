@@ -71,7 +71,7 @@ class Triage:
         if changes is None:
             self.scope.folders.add("")
             return
-        if view.index.was_redated or view.config.may_refuse_index:
+        if view.index.was_redated:
             self.doubt_everything()
         changes = dict(changes)
         async for path in paced(between_heads.keys() - changes.keys()):

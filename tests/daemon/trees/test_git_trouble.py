@@ -102,8 +102,9 @@ def test_a_daemon_that_stops_in_mid_sync_leaves_the_answer_to_the_next(hang, san
 
 
 def test_an_index_that_git_comes_to_refuse_is_unknown(sandbox, repo):
-    repo.sh("git config core.splitIndex true; git update-index --split-index; git sparse-checkout set --sparse-index a")
     connection = Connection(sandbox, repo).watched()
+    repo.sh("git config core.splitIndex true; git update-index --split-index; git sparse-checkout set --sparse-index a")
+    connection.sync()
     repo.git("update-index", "--index-version", "3")
     is_refused = repo.sh("git --no-optional-locks status >/dev/null || echo refused") == "refused"
     assert ("error" in connection.sync()["state"]["repos"][0]) == is_refused

@@ -75,6 +75,28 @@ def test_a_split_index_keeps_the_flags_of_a_sparse_checkout(either_git, sandbox,
     assert connection.summary() == git_summary(repo)
 
 
+@pytest.mark.parametrize("setting", ["true", "false"])
+def test_an_index_that_is_both_split_and_sparse(either_git, sandbox, repo, setting):
+    repo.sh("git sparse-checkout set --cone a && git update-index --split-index")
+    assert exact_and_why_unwatched(sandbox, repo) is None
+    repo.sh(f"git config core.splitIndex {setting} && git config index.sparse true")
+    assert "split and sparse" in exact_and_why_unwatched(sandbox, repo)
+    repo.git("config", "index.sparse", "false")
+    assert exact_and_why_unwatched(sandbox, repo) is None
+
+
+@pytest.mark.parametrize("twin", ["lib/SUB", "LIB/sub"])
+def test_a_submodule_with_a_twin_in_case(either_git, sandbox, repo, twin):
+    sandbox.repo(f"{repo.path.name}/lib/sub", {"deep/f": ""})
+    repo.sh("git config core.ignoreCase true && git add lib/sub && git commit -qm sub && touch lib/sub/1")
+    connection = Connection(sandbox, repo).watched()
+    repo.sh(f"git -c core.ignoreCase=false update-index --add --cacheinfo 100644,$(git rev-parse :README.md),{twin}/f")
+    assert connection.summary() == git_summary(repo)
+    repo.write("lib/sub/2")
+    assert connection.summary() == git_summary(repo)
+    assert f"'lib/sub' for the folder '{twin}'" in exact_and_why_unwatched(sandbox, repo)
+
+
 def test_the_portable_watcher_declines_a_linked_worktree(sandbox, repo):
     sandbox.settings('[daemon]\nwatcher = "portable"\n')
     repo.git("worktree", "add", "-q", "../linked")
