@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from ....state.git.runner import Git
 from ...git_process import run_git
 from ...tasks import paced
-from ...watching.folders import parent_of
+from ...watching.folders import lineage, parent_of
 from ..markers import marker_folders
 from .crowds import Census
 from .ignore_check import IgnoreCheck
@@ -63,9 +63,11 @@ async def fill_folders(git: Git, root: str, status: Status, covered: list[str], 
     reported = [row[:-1] for row in status.untracked if row.endswith("/")]
     if not reported and not covered:
         return
+    # Git enters one that it takes for a tracked folder in another case. No crowd may hide the rows in there.
+    entered = {folder for row in status.untracked for folder in lineage(parent_of(row.rstrip("/")))} if covered else ()
     with contextlib.closing(IgnoreCheck(git, root)) as ignore:
         census = Census(root, ignore, started)
-        for folder in (*reported, *covered) if by_folder else ():
+        for folder in (*reported, *(folder for folder in covered if folder not in entered)) if by_folder else ():
             await census.search(folder)
     status.crowds = {folder + "/": crowd for folder, crowd in census.crowds.items()}
     status.marker_folders |= census.marker_folders

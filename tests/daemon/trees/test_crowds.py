@@ -35,6 +35,16 @@ def test_the_summary_stays_gits_and_the_files_beside_it_are_listed(either_git, i
             assert seen.tree.snapshot.summary.uncommitted == git_summary(repo)["uncommitted"], script
 
 
+def test_a_folder_that_git_enters_for_its_twin_in_case_is_not_one(either_git, in_sandbox, repo):
+    repo.sh("mkdir LIB; touch lib LIB/f; git add -A; git config core.ignoreCase true; rm lib")
+    with bench(in_sandbox, repo, watched=True) as seen:
+        seen.sync(), seen.sync()
+        for script in (FILL.format("lib", ".js"), "touch lib/new"):
+            repo.sh(script)
+            seen.sync()
+            assert seen.tree.snapshot.summary.uncommitted == git_summary(repo)["uncommitted"], script
+
+
 def test_its_loss_is_named_and_the_guard_holds_in_it(in_sandbox, repo):
     agent = Agent(in_sandbox, repo)
     agent.prompt()
