@@ -196,7 +196,7 @@ class Follower:
         if meanwhile := self._tree.schedule.due:
             meanwhile.doubted |= meanwhile.folders
             # To pair a staged rename, git reads a file that it has found unchanged in place of its blob.
-            if meanwhile.files and self._answers.rows.may_pair:
+            if meanwhile.files and self._answers.rows.may_pair():
                 meanwhile.doubted |= meanwhile.files & self._answers.rows.to_ask_with(all_staged=False)
             if meanwhile.refs or meanwhile.index or meanwhile.config:
                 meanwhile.everything |= pathspecs is None

@@ -1,6 +1,7 @@
 """The rows that a full `git status` would print, patched as parts of the tree change."""
 
 import stat
+from collections.abc import Container
 
 from ...tasks import paced
 from ...watching.folders import lineage
@@ -91,10 +92,7 @@ class Rows:
                 plan[path] = Row(".", ".", *in_head)
             elif new and (in_head == _NOT_THERE or stat.S_ISREG(in_head[0])):
                 plan[path] = Row("A" if in_head == _NOT_THERE else "M", ".", *in_head, new.mode, new.blob)
-        deletion_remains = not self.renamed_from.keys() <= plan.keys() or any(
-            row.staged in "DRC" and path not in plan for path, row in self.tracked.items()
-        )
-        if deletion_remains:
+        if not self.renamed_from.keys() <= plan.keys() or self.may_pair(apart_from=plan):
             pairable = self.to_ask_with(all_staged=False)
             plan = {path: row for path, row in plan.items() if row.staged != "A" and path not in pairable}
         for path, row in plan.items():
@@ -152,9 +150,9 @@ class Rows:
                 paths.add(path)
         return paths
 
-    @property
-    def may_pair(self) -> bool:
-        return any(row.staged in "DRC" for row in self.tracked.values())
+    def may_pair(self, apart_from: Container[str] = ()) -> bool:
+        """Whether a staged deletion is there for git to pair with a new file."""
+        return any(row.staged in "DRC" and path not in apart_from for path, row in self.tracked.items())
 
     @property
     def has_intended(self) -> bool:
