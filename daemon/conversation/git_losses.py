@@ -1,11 +1,11 @@
 """Finds the work of others that this conversation's commands have discarded from the index or with a stash."""
 
 import os
-import re
 from functools import partial
 
 from msgspec.structs import replace
 
+from ...state.rules.shell.places import git_commands
 from ...state.store.disk import read_from_disk
 from ...state.store.memory import StashedFile
 from ...state.store.records import FileChange, Version, content_id, from_git, unread_id
@@ -21,10 +21,17 @@ from .survival import Work, lives_in, was_applied_to
 
 _MOST_READ = 300
 _VERSIONS_SEARCHED = 20
-_MAKES_A_STASH = re.compile(r"git stash(?! +(?:apply|pop|branch|show|list|drop))")
+_USES_OF_A_STASH = {"apply", "pop", "branch", "show", "list", "drop"}
 _NOT_KEPT = Version(unread_id(""), doubtful=True)
 # In place of a path.
 UNKNOWN_FILES = ""
+
+
+def _only_takes_from_stashes(lines: list[str]) -> bool:
+    """`git checkout stash -- FILE` does so too, and a script may."""
+    commands = [words for line in lines for words in git_commands(line)]
+    makes_one = any(name == "stash" and _USES_OF_A_STASH.isdisjoint(rest[:1]) for name, *rest in commands)
+    return not makes_one and any("stash" in line for line in lines)
 
 
 class GitLossFinder:
@@ -55,8 +62,8 @@ class GitLossFinder:
         for step, change in reversed(history_of(self._context.store, path, _VERSIONS_SEARCHED)):
             for version in (change.before, change.after):
                 if version.content == content and not version.committed:
-                    line = " ".join(call.subject for call in step.calls if call.tool == "command")
-                    is_unstashed = version is change.after and "stash" in line and not _MAKES_A_STASH.search(line)
+                    lines = [call.subject for call in step.calls if call.tool == "command"]
+                    is_unstashed = version is change.after and _only_takes_from_stashes(lines)
                     return Version(content) if is_unstashed else version
         return Version(content)
 

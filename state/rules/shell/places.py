@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from .effects import is_harmless, is_in_place_edit, new_working_trees, written_words
 from .flow import Invocation, invocations
-from .programs import program
+from .programs import git_subcommand, program
 from .shell_state import resolve
 
 MAX_PATHS = 200
@@ -52,6 +52,11 @@ def copied_to(command_line: str, cwd: str) -> list[str]:
 
 def redirected_to(command_line: str, cwd: str) -> list[str]:
     return absolute([path for one in invocations(command_line) for path in one.outputs], cwd)[:MAX_PATHS]
+
+
+def git_commands(command_line: str) -> list[list[str]]:
+    """The name and the arguments of each."""
+    return [git_subcommand(invocation.readings[-1]) for invocation in _runs_of("git", command_line)]
 
 
 def _runs_of(name: str, command_line: str) -> list[Invocation]:

@@ -104,6 +104,7 @@ def test_an_edit_out_of_view_raises_no_alarm(repo, agent):
     [
         ["git stash", "git stash pop && echo more >>a.py", "git checkout ."],
         ["echo more >>a.py; git stash; git stash pop", "git stash", "git stash drop"],
+        ["echo more >>a.py; git -C . stash; git -C . stash pop", "git stash", "git stash drop"],
         ["echo more >>a.py && git add a.py && echo yet more >>a.py", "git reset", "git checkout ."],
     ],
 )
