@@ -4,12 +4,13 @@ import glob
 import os
 from itertools import islice
 
+from ...state.base.paths import parent_of
 from ...state.protocol import ToolUse
 from ...state.rules.shell.places import named_paths
 from ...state.store.memory import Probe
 from ...state.store.records import FileChange, Version, unread_id
 from ..trees.folder_rules import FolderRules
-from ..watching.folders import lineage, parent_of
+from ..watching.folders import lineage
 from .contents import LARGEST_COMPARED
 from .context import Context
 from .in_git import InGit

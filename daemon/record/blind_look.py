@@ -9,20 +9,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain, islice
 
+from ...state.base.paths import parent_of
 from ...state.git.gitfile import named_git_dir
+from ...state.git.ignore_rules import rule_of
 from ...state.store.records import Version, content_id, unread_id
 from ..stamps import CLOCK_SLACK_NS, Stamps, changed_ns
 from ..tasks import paced
 from ..trees.contents import Fingerprint, Reader
 from ..trees.dirty_files import DirtyFile, DirtyFiles, Updates
-from ..trees.folder_rules import FolderRules, compile_rules, global_ignore_file, lines_in
+from ..trees.folder_rules import FolderRules, global_ignore_file, lines_in
 from ..trees.git.index import GITLINK, Index
 from ..trees.git.index_file import IndexFile
 from ..trees.git.porcelain import ABSENT, Diff
 from ..trees.git.repository import Repository
 from ..trees.git.tracked import Staged
 from ..trees.ignored_files import ignored_updates
-from ..watching.folders import lineage, parent_of
+from ..watching.folders import lineage
 from ..watching.watcher import Unwatchable
 from .committed import Committed, read_committed
 
@@ -178,8 +180,8 @@ class BlindLook:
     def _is_filtered(self, path: str) -> bool:
         for folder in (*lineage(parent_of(path)), ""):
             lines = lines_in([os.path.join(self._root, folder, ".gitattributes")])
-            patterns = [line.split()[0] for line in lines if "filter=" in line]
-            if patterns and compile_rules(patterns).match_file(path.removeprefix(f"{folder}/")):
+            rules = (rule_of(line.split()[0]) for line in lines if "filter=" in line)
+            if any(rule and rule.matches(path.removeprefix(f"{folder}/")) for rule in rules):
                 return True
         return False
 

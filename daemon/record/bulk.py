@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from ...state.base.paths import parent_of
 from ..trees.dirty_files import DirtyFile
 from ..trees.git.crowds import MOST_FILES
-from ..watching.folders import lineage, parent_of
+from ..watching.folders import lineage
 
 MOST_BYTES = 250 << 20
 

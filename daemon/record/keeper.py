@@ -3,6 +3,7 @@
 import asyncio
 import os
 
+from ...state.base.paths import parent_of
 from ...state.store.contents import compress, is_kept, keep_content
 from ...state.store.disk import OnDisk, read_from_disk
 from ...state.store.policy import Policy
@@ -11,7 +12,7 @@ from ..stamps import changed_ns
 from ..trees.contents import LARGEST_READ
 from ..trees.dirty_files import DirtyFile, DirtyFiles
 from ..trees.tree import Tree
-from ..watching.folders import lineage, parent_of
+from ..watching.folders import lineage
 from .bulk import MOST_BYTES
 from .editors_files import originals_of
 from .git_objects import read_blob

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ...state.base.paths import parent_of
 from ...state.store.disk import OnDisk, read_from_disk
 from ...state.store.records import LARGEST_KEPT, FileChange, Version, from_git, unread_id
 from ..stamps import changed_ns
@@ -15,7 +16,7 @@ from ..trees.dirty_files import DirtyFile
 from ..trees.git.crowds import is_crowded
 from ..trees.git.index import GITLINK
 from ..trees.git.porcelain import ABSENT, Diff, Difference
-from ..watching.folders import lineage, parent_of
+from ..watching.folders import lineage
 from .keeper import Keeper
 from .pacing import Pacing
 from .provenance import with_provenance_of

@@ -4,9 +4,9 @@ import os
 import stat
 from collections.abc import Awaitable, Callable, Iterable
 
+from ...state.base.paths import parent_of
 from ...state.store.disk import stat_signature
 from ..tasks import paced
-from ..watching.folders import parent_of
 from .contents import Fingerprint
 from .dirty_files import DirtyFile, DirtyFiles, Updates
 from .git.porcelain import ABSENT

@@ -4,11 +4,12 @@ import os
 import time
 from collections.abc import Callable
 
+from ...state.base.paths import parent_of
 from ...state.git.ignoring import USUAL_SECRETS
 from ...state.git.runner import Git
 from ..stamps import StampCache, Stamps
 from ..tasks import paced
-from ..watching.folders import FolderWatch, TooLarge, parent_of, topmost
+from ..watching.folders import FolderWatch, TooLarge, topmost
 from ..watching.watcher import Release, Unwatchable, Watcher
 from .contents import Reader
 from .dirty_files import DirtyFile, Updates

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from ...state.base.errors import LookoutError
+from ...state.base.paths import parent_of
 from ...state.records import Summary
 from ..log import log
 from ..stamps import CLOCK_SLACK_NS, StampCache
-from ..watching.folders import parent_of
 from ..watching.watcher import Unwatchable, Watcher
 from .dirty_files import DirtyFiles
 from .events import Events

@@ -7,16 +7,12 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 
+from ...state.base.paths import parent_of
 from ...state.markers import MARKER_FOLDER
 from ..tasks import paced
 from .watcher import Release, Sink, Unwatchable, Watcher
 
 _FULLEST_NAMED = 20
-
-
-def parent_of(path: str) -> str:
-    """Paths in a tree are relative to its root, which is ""."""
-    return path.rpartition("/")[0]
 
 
 def lineage(path: str) -> Iterable[str]:

@@ -100,5 +100,10 @@ def project_folder(cwd: str) -> str:
     return cwd
 
 
+def parent_of(path: str) -> str:
+    """Paths in a tree are relative to its root, which is ""."""
+    return path.rpartition("/")[0]
+
+
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -8,6 +8,7 @@ from functools import partial
 from ..base.errors import LookoutError
 from ..base.paths import is_within, typed_command
 from ..base.text import capped_list, counted, safe_line
+from ..git.ignore_rules import IgnoreRules, lines_of
 from ..store.baselines import UNKNOWN_HEAD, read_mark
 from ..store.records import FileChange, Version
 from ..store.steps import changes_of, select_steps
@@ -126,18 +127,16 @@ def _uncovered(timeline: Timeline, trails: list[_Trail]) -> set[str]:
     rules = [item for item in earliest if os.path.basename(item.path) == ".gitignore" and item.version.exists]
     if not (new and rules):
         return set()
-    from pathspec import GitIgnoreSpec
-
     versions, uncovered = Versions(timeline.store, rules), set()
     for item in rules:
         folder = os.path.dirname(item.path)
         inside = [path for path in new if is_within(path, folder)]
         try:
-            spec = GitIgnoreSpec.from_lines(os.fsdecode(versions.read(*item).data or b"").splitlines())
-        except (NotKept, ValueError):
-            uncovered.update(inside)
-        else:
-            uncovered.update(path for path in inside if spec.match_file(path[len(folder) + 1 :]))
+            lines = lines_of(versions.read(*item).data or b"")
+        except NotKept:
+            lines = ["*"]
+        earlier = IgnoreRules(lambda below, lines=lines: () if below else lines)
+        uncovered.update(path for path in inside if earlier.ignores(path[len(folder) + 1 :]))
     return uncovered
 
 

@@ -4,7 +4,8 @@ import os
 import re
 import stat
 
-from ...watching.folders import lineage, parent_of
+from ....state.base.paths import parent_of
+from ...watching.folders import lineage
 from ..contents import LARGEST_READ, FileStat, object_id
 from .config import Config
 from .index import Index, IndexEntry

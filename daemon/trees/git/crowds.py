@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
+from ....state.base.paths import parent_of
 from ....state.markers import MARKER_FOLDER
 from ...stamps import Stamps
-from ...watching.folders import lineage, parent_of
+from ...watching.folders import lineage
 from .ignore_check import IgnoreCheck
 
 MOST_FILES = 5000

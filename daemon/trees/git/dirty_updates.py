@@ -2,8 +2,8 @@
 
 import stat
 
+from ....state.base.paths import parent_of
 from ...tasks import paced
-from ...watching.folders import parent_of
 from ..contents import FileStat, Fingerprint, Looks
 from ..dirty_files import DirtyFile, DirtyFiles, Updates
 from ..events import Scope

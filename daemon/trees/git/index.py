@@ -13,7 +13,8 @@ from itertools import accumulate, islice, takewhile, tee
 from operator import attrgetter
 from typing import NamedTuple
 
-from ...watching.folders import lineage, parent_of
+from ....state.base.paths import parent_of
+from ...watching.folders import lineage
 from ...watching.watcher import Unwatchable
 from .index_file import IndexFile, Written
 from .index_format import (

@@ -1,6 +1,7 @@
 """What to limit a status to, so that it says of some paths what a full one would."""
 
-from ...watching.folders import parent_of, topmost
+from ....state.base.paths import parent_of
+from ...watching.folders import topmost
 from .triage import View
 
 # Git matches every index entry against every pathspec, so a long list is slower than a full status.

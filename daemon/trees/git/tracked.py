@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from ...watching.folders import parent_of
+from ....state.base.paths import parent_of
 
 MOST_HIDDEN = 500
 

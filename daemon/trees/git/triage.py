@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
+from ....state.base.paths import parent_of
 from ...tasks import paced
-from ...watching.folders import FolderWatch, Walk, lineage, parent_of, topmost
+from ...watching.folders import FolderWatch, Walk, lineage, topmost
 from ..contents import Looks
 from ..events import Events, Scope
 from .compare import unstaged_letter

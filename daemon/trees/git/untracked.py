@@ -6,10 +6,11 @@ import os
 import stat
 from collections.abc import Iterable
 
+from ....state.base.paths import parent_of
 from ....state.git.runner import Git
 from ...git_process import run_git
 from ...tasks import paced
-from ...watching.folders import lineage, parent_of
+from ...watching.folders import lineage
 from ..markers import marker_folders
 from .crowds import Census
 from .ignore_check import IgnoreCheck

@@ -26,6 +26,17 @@ PATTERNS = [
     "a/**",
     "b/**/",
     ".env",
+    "**/a/*",
+    "**/a/**",
+    "a/**/*",
+    "**",
+    "**/",
+    "/*",
+    "b/  ",
+    "[[:lower:]].py",
+    "[!a]",
+    "a//b",
+    "#a",
 ]
 FOLDERS = ["".join(names) for depth in range(4) for names in itertools.product(("a/", "b/"), repeat=depth)]
 FILES = [folder + name for folder in FOLDERS for name in ("x.py", ".env")]

@@ -4,6 +4,8 @@ import os
 import shutil
 import stat
 
+import pytest
+
 
 def git_state(repo):
     refs = repo.git("for-each-ref"), repo.git("reflog", "--all"), (repo / ".git/HEAD").read_text()
@@ -119,6 +121,15 @@ def test_files_that_an_uncommitted_gitignore_covered_are_not_deleted(agent, look
     repo.write("out/mine", "mine\n")
     lookout("undo")
     assert text("out/mine") == "mine\n"
+
+
+@pytest.mark.parametrize("rules", ["\ufeffdata/\n", "data/\n!*.csv\n", "*.csv\n!data/\n"])
+def test_the_earlier_gitignore_is_read_as_git_reads_it(agent, lookout, repo, text, rules):
+    repo.write(".gitignore", rules)
+    repo.write("data/big.csv", "1,2\n")
+    agent.prompt().sh("rm .gitignore; touch data/big.csv")
+    lookout("undo")
+    assert text("data/big.csv") == "1,2\n"
 
 
 def test_an_ignored_file_that_a_command_replaced_comes_back(lookout, new_agent, repo, text):
