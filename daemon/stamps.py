@@ -27,6 +27,14 @@ def changed_ns(path: str) -> int:
         return 0
 
 
+def written_ns(path: str) -> int:
+    """A move keeps this time. 0 if there is no entry."""
+    try:
+        return os.lstat(path).st_mtime_ns
+    except OSError:
+        return 0
+
+
 def _or_missing_folder(path: str) -> str:
     """While a folder is missing, one check covers every file that might be in it."""
     while (folder := os.path.dirname(path)) != path and not os.path.lexists(folder):

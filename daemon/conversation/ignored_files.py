@@ -1,6 +1,5 @@
 """Holds small ignored files, such as `.env`, in memory. One is stored only when a tool call deletes or replaces it."""
 
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from ...state.store.steps import add_step, make_room_for
 from ..record.attribution import Attribution
 from ..record.ledger import Entry
 from ..record.recorder import Recorder
-from ..stamps import CLOCK_SLACK_NS
+from ..stamps import CLOCK_SLACK_NS, written_ns
 from ..trees.dirty_files import DirtyFile, LogPosition
 from ..trees.ignored_files import LARGEST
 from .context import Context
@@ -139,16 +138,9 @@ def _made_by_tools(
         version = Version(unread_id(""), signature=file.fingerprint.signature)
         verdict = attribution.judge(root, path, version, file.ctime_ns, is_first_look=True)
         # One that was moved in has kept its time.
-        if verdict.sessions == context.memory.sessions and _written_ns(path) >= began:
+        if verdict.sessions == context.memory.sessions and written_ns(path) >= began:
             made[path] = version.signature
     return made
-
-
-def _written_ns(path: str) -> int:
-    try:
-        return os.lstat(path).st_mtime_ns
-    except OSError:
-        return 0
 
 
 def _holds_all_of(path: str, held: OnDisk) -> bool:

@@ -239,8 +239,9 @@ class Ledger:
         # As when .git has been deleted, or made anew.
         has_lost_history = bool(old_head and old_head != head and not between_heads)
         config = tree.config if isinstance(tree, Repository) else None
-        has_new_rules = self._config not in (None, config) or any(path.endswith(".gitignore") for path in candidates)
-        survey.may_uncover, self._config = has_lost_history or has_new_rules or was_blind, config
+        survey.uncovered = ("",) if has_lost_history or was_blind or self._config not in (None, config) else ()
+        survey.heed_rule_files(candidates)
+        self._config = config
         waiting = set()
         async for path, now in paced(candidates.items(), 50):
             may_wait = look.moment is Moment.QUIET and path not in between_heads
@@ -262,6 +263,11 @@ class Ledger:
         version = self.files.get(path)
         if self.mark and version and (version.session or is_editors_file(path)) and not version.inherited:
             self._write(look, self.mark.head, [], {path: replace(version, inherited=content)}, [])
+
+    def disinherit(self, look: Look, path: str) -> None:
+        """Nothing is left in the file of the work that its session found there."""
+        if self.mark and (version := self.files.get(path)) and version.inherited:
+            self._write(look, self.mark.head, [], {path: replace(version, inherited="")}, [])
 
     def _write(
         self,
@@ -314,7 +320,8 @@ class Ledger:
         """Gives each change its author, in `updates` too."""
         by_verdict: dict[Verdict, list[FileChange]] = {}
         changes = [FileChange(f"{self.root}/{found.path}", found.before, found.after) for found in findings]
-        origins = Origins(look.storage, changes, (change for entry in self._recent for change in entry.changes))
+        recent = (change for entry in self._recent for change in entry.changes)
+        origins = Origins(look.storage, changes, recent, self.checked_at - CLOCK_SLACK_NS)
         for (path, before, after, changed_ns), change in zip(findings, changes, strict=True):
             verdict = look.attribution.judge(self.root, change.path, after, changed_ns, self.mark is None)
             after = origins.of(change, verdict)

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from ...state.rules.shell.places import moves_files
 from ...state.store.records import FileChange, Version
 from ...state.store.steps import history_of
+from ..stamps import written_ns
 from .attribution import Verdict
 from .storage import Storage
 
@@ -15,8 +17,10 @@ _VERSIONS_SEARCHED = 20
 class Origins:
     """Tells the versions of one look that are not new work, but earlier work in another place or come back."""
 
-    def __init__(self, storage: Storage, found: list[FileChange], recent: Iterable[FileChange]) -> None:
+    def __init__(self, storage: Storage, found: list[FileChange], recent: Iterable[FileChange], since: int) -> None:
+        """`since` is the time of the last look."""
         self._storage = storage
+        self._since = since
         self._just_gone = {change.before.content: change.before for change in found if not change.after.exists}
         self._recent: dict[str, list[FileChange]] = {}
         wanted = {change.after.content for change in found}
@@ -42,7 +46,18 @@ class Origins:
         source = self._source(change, verdict) if change.after.size else None
         if source and not source.committed:
             return with_provenance_of(source, change.after)
-        return _with_author(change.before, change.after, verdict)
+        version = _with_author(change.before, change.after, verdict)
+        if change.after.size and not source and self._was_moved_in(change, verdict):
+            return replace(version, inherited=version.content, doubtful=True)
+        return version
+
+    def _was_moved_in(self, change: FileChange, verdict: Verdict) -> bool:
+        """From out of view, so that nobody knows whose it is. An archive's files are old too, but they are copies."""
+        if change.before.exists or not any(
+            call.tool == "command" and moves_files(call.subject) for call in verdict.calls
+        ):
+            return False
+        return 0 < written_ns(change.path) < self._since
 
 
 def _with_author(before: Version, after: Version, verdict: Verdict) -> Version:

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -67,8 +67,8 @@ class Survey:
         self._between_heads = between_heads
         self._since = since
         self._behind_links = {"": False}
-        # Files that were there all along may have come into view.
-        self.may_uncover = False
+        # In the paths that begin so, files that were there all along may have come into view.
+        self.uncovered: tuple[str, ...] = ()
         self._findings: list[Finding] = []
         # What is still on disk, but is no longer listed as it was.
         self._unlisted: dict[str, Version] = {}
@@ -93,6 +93,12 @@ class Survey:
         earlier = [was for path, was in self._unlisted.items() if path.startswith(crowd.path)]
         is_doubtful = any(was.doubtful or was.session for was in earlier)
         return crowd._replace(before=replace(_SMALL_FOLDER, doubtful=is_doubtful)) if earlier else crowd
+
+    def heed_rule_files(self, candidates: Iterable[str]) -> None:
+        """One that has only been moved with its folder covers what it covered before."""
+        for path in candidates:
+            if path.endswith(".gitignore") and not 0 < changed_ns(f"{self._root}/{path}") < (self._since or 0):
+                self.uncovered += (path[: path.rfind("/") + 1],)
 
     async def examine(self, path: str, was: Version | None, now: DirtyFile | None, must_read: bool) -> None:
         if now and self._is_behind_link(path):
@@ -144,7 +150,7 @@ class Survey:
             return False
         if self._since is None or now.fingerprint.content == "" or now.ctime_ns >= self._since:
             return True
-        return not self.may_uncover and self._came_at(path, now.ctime_ns) >= self._since
+        return not path.startswith(self.uncovered) and self._came_at(path, now.ctime_ns) >= self._since
 
     def _came_at(self, path: str, written: int) -> int:
         """An old file is new here only if a folder above it was moved in."""
@@ -201,9 +207,14 @@ class Survey:
         else:
             self._findings.append(Finding(path, was, _SMALL_FOLDER))
 
+    def _was_there(self, path: str) -> bool:
+        """As an ignored file was, which has been committed by force."""
+        written = changed_ns(f"{self._root}/{path}")
+        return written > 0 and self._came_at(path, written) < (self._since or 0)
+
     def add_swapped(self, path: str, moved: Difference) -> None:
         """A file that was clean and is clean, while HEAD moved."""
-        if GITLINK not in (moved.old_mode, moved.new_mode):
+        if GITLINK not in (moved.old_mode, moved.new_mode) and (moved.old_blob or not self._was_there(path)):
             before, after = _committed(moved.old_blob, moved.old_mode), _committed(moved.new_blob, moved.new_mode)
             self._findings.append(Finding(path, before, after))
 

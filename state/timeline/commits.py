@@ -20,14 +20,35 @@ def _makes_commit(move: Move) -> bool:
     return move.kind in ("commit", "amend")
 
 
+def _concludes_merge(move: Move) -> bool:
+    """It commits the files as they stand, with both sides in them."""
+    return move.message.partition(": ")[0].endswith(("(merge)", "(continue)"))
+
+
 def _in_git(blob: str, mode: int) -> Version:
     return Version(blob, mode, _UNKNOWN_SIZE, committed=True) if mode else Version(committed=True)
 
 
-def _was_carried_over(change: FileChange) -> bool:
-    """It is uncommitted before and after, on two different commits' versions, as after a pull with an autostash."""
-    ends = change.before, change.after
-    return all(end.exists and end.base and not end.committed for end in ends) and ends[0].base != ends[1].base
+def _has_new_base(change: FileChange) -> bool:
+    """It was uncommitted, and now is or lies on another version than it lay on."""
+    before, after = change.before, change.after
+    base = after.content if after.committed else after.base
+    return bool(before.base and not before.committed and after.exists and base and base != before.base)
+
+
+def _base_of(version: Version) -> Version:
+    return _in_git(version.base, version.mode or 0o100644)
+
+
+def _edits_beside_swap(change: FileChange, made: list[FileChange]) -> list[FileChange]:
+    """For work that has come to lie on a new base, or that the commits `made` hold."""
+    path, before, after = change.path, change.before, change.after
+    first, *later = made if after.committed else [*made, FileChange(path, _base_of(after), after)]
+    edits = [FileChange(path, before, first.after), *later]
+    if first.before.content == before.base:
+        return edits
+    # The first edit holds the swap that came before it, which this takes out again.
+    return [FileChange(path, first.before, _base_of(before)), *edits]
 
 
 class History:
@@ -82,7 +103,7 @@ class History:
         """By path, the step's changes without what git only swapped. That can leave none, or several."""
         edits = {change.path: [change] for change in changes}
         from_commit = [change for change in changes if change.before.committed]
-        carried = [change for change in changes if _was_carried_over(change)]
+        carried = [change for change in changes if _has_new_base(change)]
         moves = self.moves(step.old_head, step.head, step.time) if from_commit or carried else []
         if all(map(_makes_commit, moves)):
             return edits
@@ -92,11 +113,13 @@ class History:
                 committed.setdefault(change.path, []).append(change)
         # A reset may move HEAD and leave the files, so what differs from the new HEAD need not be an edit.
         swaps_files = all(move.kind != "reset" for move in moves)
-        for change in carried if swaps_files else ():
-            if change.path not in committed:
-                # The change holds the swap beneath it, which this takes out again.
-                new, old = (_in_git(end.base, end.mode) for end in (change.after, change.before))
-                edits[change.path] = [FileChange(change.path, new, old), change]
+        keeps_commits = moves[-1].kind not in ("checkout", "reset")
+        for change in () if any(map(_concludes_merge, moves)) else carried:
+            made = committed.get(change.path, [])
+            if swaps_files and (keeps_commits if made else not change.after.committed):
+                edits[change.path] = _edits_beside_swap(change, made)
+            elif change.after.committed and not (made and keeps_commits):
+                edits[change.path] = [FileChange(change.path, change.before, _base_of(change.before))]
         for change in from_commit:
             made = committed.get(change.path, [])
             if change.after.committed:

@@ -8,7 +8,6 @@ from functools import partial
 from ..base.errors import LookoutError
 from ..base.paths import is_within, typed_command
 from ..base.text import capped_list, counted, safe_line
-from ..git.ignore_rules import IgnoreRules, lines_of
 from ..store.baselines import UNKNOWN_HEAD, read_mark
 from ..store.records import FileChange, Version
 from ..store.steps import changes_of, select_steps
@@ -16,9 +15,10 @@ from .access import Timeline, is_named
 from .commits import History
 from .lines import quoted
 from .merge import apply_change
+from .new_files import Start, new_files_to_keep
 from .plan import Plan, Skipped, find_obstacles, plan_file
 from .prompts import PromptStep, Search, calls_of, steps_of, work_of
-from .versions import File, NotKept, Versions, Wanted
+from .versions import File, Versions, Wanted
 
 
 @dataclass
@@ -33,11 +33,19 @@ class _Trail:
     is_shared: bool = False
     is_uncertain: bool = True
     first_step: int = 0
+    # The content with which it came from elsewhere.
+    moved_in: str = ""
 
     def add(self, change: FileChange) -> None:
+        if not self.changes and change.after.inherited == change.after.content:
+            self.moved_in = change.after.content
         if self.changes and _follows(self.changes[-1].after, change.before):
             change = FileChange(self.path, self.changes.pop().before, change.after)
         self.changes.append(change)
+
+    @property
+    def start(self) -> Start:
+        return Start(self.root, self.path, self.changes[0].before, self.moved_in)
 
     @property
     def leads_nowhere(self) -> bool:
@@ -120,26 +128,6 @@ def _head_remarks(timeline: Timeline, work: list[PromptStep], histories: dict[st
     return remarks
 
 
-def _uncovered(timeline: Timeline, trails: list[_Trail]) -> set[str]:
-    """Files that seem to be new, and that a .gitignore covered until these steps changed it."""
-    earliest = [Wanted(trail.root, trail.path, trail.changes[0].before) for trail in trails if trail.changes]
-    new = [item.path for item in earliest if not item.version.exists]
-    rules = [item for item in earliest if os.path.basename(item.path) == ".gitignore" and item.version.exists]
-    if not (new and rules):
-        return set()
-    versions, uncovered = Versions(timeline.store, rules), set()
-    for item in rules:
-        folder = os.path.dirname(item.path)
-        inside = [path for path in new if is_within(path, folder)]
-        try:
-            lines = lines_of(versions.read(*item).data or b"")
-        except NotKept:
-            lines = ["*"]
-        earlier = IgnoreRules(lambda below, lines=lines: () if below else lines)
-        uncovered.update(path for path in inside if earlier.ignores(path[len(folder) + 1 :]))
-    return uncovered
-
-
 def plan_undo_of(timeline: Timeline, prompts: list[str], paths: list[str]) -> Plan:
     """Of only `paths`, if there are any."""
     timeline.bring_up_to_date({step.root for step in steps_of(timeline.store, prompts)})
@@ -147,13 +135,13 @@ def plan_undo_of(timeline: Timeline, prompts: list[str], paths: list[str]) -> Pl
     plan = Plan("undo", _subject(work, prompts), prompts)
     all_trails = _trails(work, prompts, histories)
     trails = [trail for trail in all_trails if not paths or is_named(trail.path, paths)]
-    undone, uncovered = [], _uncovered(timeline, all_trails)
+    undone, to_keep = [], new_files_to_keep(timeline, [trail.start for trail in all_trails if trail.changes])
     for trail in trails:
         if trail.is_shared and trail.path not in paths:
             reason = "another agent's command ran at the same time; name it to undo it"
             plan.left_alone.append(Skipped(trail.path, trail.steps, reason))
-        elif trail.path in uncovered and trail.path not in paths:
-            plan.left_alone.append(Skipped(trail.path, trail.steps, "it was ignored before, so it may not be new"))
+        elif trail.path in to_keep and trail.path not in paths:
+            plan.left_alone.append(Skipped(trail.path, trail.steps, to_keep[trail.path]))
         else:
             undone.append(trail)
     plan.remarks = _head_remarks(timeline, work, histories)

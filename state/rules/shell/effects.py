@@ -196,6 +196,16 @@ def rewrites_tree(words: list[str]) -> bool:
     return name in _GIT_REWRITES_TREE and _GIT_LEAVES_TREE.isdisjoint(arguments)
 
 
+def discarded_by_git(subcommand: list[str]) -> list[str]:
+    """The paths whose uncommitted changes it is told to throw away. "/" stands for the whole tree."""
+    name, *arguments = subcommand
+    is_forced = name in ("checkout", "switch") and not {"-f", "--force", "--discard-changes"}.isdisjoint(arguments)
+    if (is_forced and "--" not in arguments) or (name == "reset" and "--hard" in arguments):
+        return ["/"]
+    settles_conflict = not {"--ours", "--theirs", "-m", "--merge"}.isdisjoint(arguments)
+    return _written_by_git(subcommand) if name in ("checkout", "restore") and not settles_conflict else []
+
+
 def new_working_trees(words: list[str]) -> list[str]:
     """The folder that `git worktree add`, `git clone` or `git init` makes."""
     if program(words[0]) != "git":

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from .effects import is_harmless, is_in_place_edit, new_working_trees, written_words
+from .effects import discarded_by_git, is_harmless, is_in_place_edit, new_working_trees, written_words
 from .flow import Invocation, invocations
 from .programs import git_subcommand, program
 from .shell_state import resolve
@@ -52,6 +52,27 @@ def copied_to(command_line: str, cwd: str) -> list[str]:
 
 def redirected_to(command_line: str, cwd: str) -> list[str]:
     return absolute([path for one in invocations(command_line) for path in one.outputs], cwd)[:MAX_PATHS]
+
+
+def reset_by_git(command_line: str, cwd: str) -> list[str]:
+    """Where it has git put a stored version in place of the present one."""
+    found: list[str | None] = []
+    for one in _runs_of("git", command_line):
+        subcommand = git_subcommand(one.readings[-1])
+        found += one.outputs if subcommand[0] == "show" else _paths(one.folder, discarded_by_git(subcommand))
+    return absolute(found, cwd)[:MAX_PATHS]
+
+
+def moves_files(command_line: str) -> bool:
+    return bool(_runs_of("mv", command_line))
+
+
+def cleans_repositories(command_line: str) -> bool:
+    """`git clean` removes another repository only if it is forced twice."""
+    options = (
+        [word for word in words if word[:1] == "-"] for name, *words in git_commands(command_line) if name == "clean"
+    )
+    return any("".join(given).count("f") > 1 for given in options)
 
 
 def git_commands(command_line: str) -> list[list[str]]:
