@@ -1,9 +1,12 @@
 """What the model is told of the others who work in its trees: other agents, and whose uncommitted work is whose."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from ...state.git import spool
 from ...state.protocol import Alert, Turn
+from ...state.store.memory import Swept
 from ...state.store.presences import MINUTE_NS, Presence
 from ...state.store.records import Version
 from ...state.store.steps import history_of
@@ -13,9 +16,11 @@ from ..trees.git.repository import Repository
 from .context import Context
 from .listing import Item, list_files
 from .news import Source, TreeNews
+from .survival import Work, is_mostly_kept, is_wiped
 
 _ROOM = 250
 _MOST_FILES_SEARCHED = 1000
+_MOST_SWEPT_FOLLOWED = 100
 # An agent that has been idle for longer is open, and not at work.
 _IDLE_MINUTES = 30
 
@@ -82,7 +87,8 @@ def _has_committed(context: Context, root: str) -> bool:
     return context.runs("git commit")
 
 
-def _held_work_of_others(context: Context, news: TreeNews, path: str, blob: str) -> bool:
+async def _work_taken(context: Context, news: TreeNews, path: str, blob: str) -> Version | None:
+    """The version with others' work, if that is what became `blob`."""
     if (file := news.files.get(path)) and file.before_command:
         version = file.before_command
     else:
@@ -90,7 +96,27 @@ def _held_work_of_others(context: Context, news: TreeNews, path: str, blob: str)
         version = history[0][1].after if history else Version(committed=True)
     # It may have staged its own lines alone.
     is_partial = bool(version.inherited) and context.standing(path) is not None and version.content != blob
-    return not is_partial and _is_surely_others(context, path, version)
+    is_only_untracked = version.exists and not blob
+    if is_partial or is_only_untracked or not _is_surely_others(context, path, version):
+        return None
+    return None if await _is_wiped_in(context, news, version, blob) else version
+
+
+async def _is_wiped_in(context: Context, news: TreeNews, version: Version, blob: str) -> bool:
+    """The work that the conversation found in the file and then wrote over."""
+    if version.inherited in ("", version.content):
+        return False
+    text_of = partial(context.contents.text_of, news.tree)
+    found, now = await text_of(version.inherited), await text_of(blob)
+    if not found or now is None or is_mostly_kept(found, now):
+        return False
+    return is_wiped(Work(found, found, await text_of(version.base) or b""), now)
+
+
+def _remember_swept(context: Context, root: str, swept: dict[str, Swept]) -> None:
+    known = context.memory.trees[root]
+    latest = [*known.swept.items(), *swept.items()][-_MOST_SWEPT_FOLLOWED:]
+    context.memory.trees[root] = replace(known, swept=dict(latest))
 
 
 async def swept_along_note(context: Context, all_news: list[TreeNews]) -> str:
@@ -100,11 +126,15 @@ async def swept_along_note(context: Context, all_news: list[TreeNews]) -> str:
         commits = [move for move in commits if move.message.startswith("commit")]
         if not (commits and context.commands and _has_committed(context, news.root)):
             continue
+        swept = {}
         for move in commits[-5:]:
             committed = await diff_or_nothing(news.tree, move.old, move.new)
             for name, difference in list(committed.items())[:_MOST_FILES_SEARCHED]:
-                if _held_work_of_others(context, news, f"{news.root}/{name}", difference.new_blob):
-                    paths[f"{news.root}/{name}"] = None
+                if version := await _work_taken(context, news, f"{news.root}/{name}", difference.new_blob):
+                    swept[f"{news.root}/{name}"] = Swept(move.new, version)
+        if swept:
+            _remember_swept(context, news.root, swept)
+            paths |= dict.fromkeys(swept)
     if not (taken := [path for path in paths if path not in context.lost_paths]):
         return ""
     names = _names(context, taken)

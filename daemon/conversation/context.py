@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ...state.base.paths import typed_command
 from ...state.protocol import Alert, ToolUse, Turn
-from ...state.rules.shell.places import copied_to, edited_in_place, names, redirected_to
+from ...state.rules.shell.places import copied_to, edited_in_place, names, redirected_to, reset_by_git
 from ...state.rules.shell.runs import check_run
 from ...state.store.database import Store
 from ...state.store.memory import Memory, Seen
@@ -67,6 +67,10 @@ class Context:
     @cached_property
     def redirected(self) -> set[str]:
         return self._shown(redirected_to)
+
+    @cached_property
+    def reset_by_git(self) -> set[str]:
+        return self._shown(reset_by_git)
 
     @cached_property
     def _edited_in_place(self) -> set[str]:

@@ -1,4 +1,4 @@
-"""Finds the work of others that this conversation's commands have discarded from the index or with a stash."""
+"""Finds the work of others that this conversation's commands have discarded from the index, a stash or a commit."""
 
 import os
 from functools import partial
@@ -6,10 +6,11 @@ from functools import partial
 from msgspec.structs import replace
 
 from ...state.rules.shell.places import git_commands
+from ...state.store.contents import is_kept
 from ...state.store.disk import read_from_disk
 from ...state.store.memory import StashedFile
-from ...state.store.records import FileChange, Version, content_id, from_git, unread_id
-from ...state.store.steps import history_of
+from ...state.store.records import FileChange, Step, Version, content_id, from_git, unread_id
+from ...state.store.steps import add_step, history_of, make_room_for
 from ..record.git_objects import ask_git
 from .context import Context
 from .heirs import Heirs
@@ -17,21 +18,28 @@ from .losses import Loss, lives_on
 from .news import Source, TreeNews
 from .scene import position_of
 from .stashes import files_in_stash
-from .survival import Work, lives_in, was_applied_to
+from .survival import Work, lives_in, stands_in, was_applied_to
 
 _MOST_READ = 300
 _VERSIONS_SEARCHED = 20
 _USES_OF_A_STASH = {"apply", "pop", "branch", "show", "list", "drop"}
+_APPLYING = (["stash", "apply"], ["stash", "pop"], ["stash", "branch"])
 _NOT_KEPT = Version(unread_id(""), doubtful=True)
 # In place of a path.
 UNKNOWN_FILES = ""
 
 
-def _only_takes_from_stashes(lines: list[str]) -> bool:
+def _only_takes_from_stashes(step: Step) -> bool:
     """`git checkout stash -- FILE` does so too, and a script may."""
+    lines = [call.subject for call in step.calls if call.tool == "command"]
     commands = [words for line in lines for words in git_commands(line)]
     makes_one = any(name == "stash" and _USES_OF_A_STASH.isdisjoint(rest[:1]) for name, *rest in commands)
     return not makes_one and any("stash" in line for line in lines)
+
+
+def _applies_a_stash(line: str) -> bool:
+    commands = git_commands(line)
+    return "--autostash" in line or any(words[:2] in _APPLYING for words in commands)
 
 
 class GitLossFinder:
@@ -50,6 +58,7 @@ class GitLossFinder:
         if self._news.late_tree or not (self._context.commands or is_blind):
             return []
         losses = [Loss(root, await self._lost_from_index(), "the index", is_blind=is_blind)]
+        losses.append(Loss(root, await self._lost_with_commits(), is_blind=is_blind))
         # A copy of a repository has the same stashes.
         remaining = {stash for tree in self._context.scene.trees.values() for stash in position_of(tree).stashes}
         for stash in moves.before.stashes:
@@ -62,8 +71,7 @@ class GitLossFinder:
         for step, change in reversed(history_of(self._context.store, path, _VERSIONS_SEARCHED)):
             for version in (change.before, change.after):
                 if version.content == content and not version.committed:
-                    lines = [call.subject for call in step.calls if call.tool == "command"]
-                    is_unstashed = version is change.after and _only_takes_from_stashes(lines)
+                    is_unstashed = version is change.after and _only_takes_from_stashes(step)
                     return Version(content) if is_unstashed else version
         return Version(content)
 
@@ -79,7 +87,7 @@ class GitLossFinder:
         now = read_from_disk(path)
         work = Work(text, text, await self._text(base) or b"")
         before = replace(from_git(content, mode, base), doubtful=first.doubtful)
-        if await self._stands_at(path, now.data, work):
+        if await self._stands_at(path, now.data, work, is_unrelated=bool(stash) and not self._was_unstashed(path)):
             if stash:
                 self._heirs.hand_on(before, path)
             return None
@@ -90,9 +98,17 @@ class GitLossFinder:
         self._context.contents.hold(content, text)
         return FileChange(path, before, now.version)
 
-    async def _stands_at(self, path: str, now: bytes | None, work: Work) -> bool:
+    def _was_unstashed(self, path: str) -> bool:
+        """Whether a command has put a stash into the file, now or lately."""
+        file, history = self._news.files.get(path), history_of(self._context.store, path, _VERSIONS_SEARCHED)
+        lines = [tool.command for tool in self._context.commands] if file and file.before_command else []
+        steps = (step for step, change in history if not change.after.committed)
+        lines += (call.subject for step in steps for call in step.calls if call.tool == "command")
+        return any(map(_applies_a_stash, lines))
+
+    async def _stands_at(self, path: str, now: bytes | None, work: Work, is_unrelated: bool) -> bool:
         is_substitution = self._context.substitutes_in(path) and self._context.runs("git stash pop")
-        if lives_in(work, now or b"", is_substitution):
+        if stands_in(work, now or b"") if is_unrelated else lives_in(work, now or b"", is_substitution):
             return True
         # It may be on disk in the form that a filter gives it.
         blob = await ask_git(self._tree, "hash-object", "--", self._news.from_root(path))
@@ -105,7 +121,8 @@ class GitLossFinder:
             file, dirty = self._news.files.get(path), self._tree.dirty.files.get(name) if self._tree else None
             # Staging or committing the file as it stands is the ordinary way for a staged version to go.
             is_staged_again = dirty is not None and bool(dirty.staged_blob)
-            if is_staged_again or (not (file and file.source >= Source.COMMAND) and await self._in_git.blobs_of(path)):
+            is_committed = not (file and file.source >= Source.COMMAND) and await self._in_git.blobs_of(path)
+            if (is_staged_again or is_committed) and content not in self._news.known.last_copies:
                 continue
             known = file.before if file else standing or read_from_disk(path).version
             base = known.base if file or standing else known.content
@@ -113,12 +130,30 @@ class GitLossFinder:
                 lost.append(change)
         return lost
 
+    async def _lost_with_commits(self) -> list[FileChange]:
+        """A commit that took it along has been reset away, and the files with it."""
+        news, lost = self._news, []
+        is_reset = any(move.kind == "reset" for move in news.moves.moves or ())
+        if not (news.known.swept and is_reset) or await self._in_git.is_reachable(news.moves.before.head or "HEAD"):
+            return []
+        for path, swept in news.known.swept.items():
+            file = news.files.get(path)
+            if not (file and file.before_command and file.before_command.committed):
+                continue
+            text, before = await self._text(swept.version.content), await self._text(file.before_command.content)
+            work = Work(text or b"", text or b"", await self._text(swept.version.base) or b"")
+            if not (text and lives_in(work, before or b"")) or stands_in(work, read_from_disk(path).data or b""):
+                continue
+            if not (await self._in_git.is_reachable(swept.commit) or await self._lives_on(path, swept.version, work)):
+                lost.append(FileChange(path, swept.version, file.after))
+        return lost
+
     async def _lost_with_stash(self, stash: str) -> list[FileChange]:
         files = self._news.known.endangered_stashes.get(stash) or await files_in_stash(self._tree, stash)
         if not files:
             is_destroyed = await ask_git(self._tree, "cat-file", "-e", stash) is None and not self._context.runs("mv")
             return [FileChange(UNKNOWN_FILES, _NOT_KEPT, Version())] if is_destroyed else []
-        lost = []
+        lost, excused = [], []
         for file in files:
             path = f"{self._news.root}/{file.name}"
             now = read_from_disk(path).version
@@ -131,7 +166,17 @@ class GitLossFinder:
             elif change := await self._lost_version(path, text, file.base, file.mode, stash):
                 self._context.recorder.keep(self._news.root, path, text)
                 lost.append(change)
+            elif not is_kept(self._context.store, file.content):
+                self._context.recorder.keep(self._news.root, path, text)
+                excused.append(FileChange(path, from_git(file.content, file.mode, file.base), now))
+        if excused:
+            self._record_staged(excused)
         return lost
+
+    def _record_staged(self, changes: list[FileChange]) -> None:
+        """That a version lives on is only a judgement, so it can be restored all the same."""
+        make_room_for(self._context.store, len(changes))
+        self._ledger.latest = add_step(self._context.store, Step(self._news.root, 0, "staged", "outside"), changes).time
 
     async def _is_lost_unread(self, path: str, file: StashedFile) -> bool:
         if await self._in_git.blobs_of(path):

@@ -94,7 +94,7 @@ class InGit:
             for move in (moves.moves or [])[-_MOST_COMMITS_SEARCHED:]:
                 is_commit = move.kind in ("commit", "amend") or move.message.startswith("commit")
                 is_rewritten = move.kind == "rebase" and "finish" in move.message and moves.has_commit
-                if (is_commit or is_rewritten) and await self._is_reachable(move.new):
+                if (is_commit or is_rewritten) and await self.is_reachable(move.new):
                     diffs.append(await diff_or_nothing(self._tree, moves.before.head, move.new))
             for name, file in (item for diff in diffs for item in diff.items() if item[1].new_blob):
                 path = f"{self._news.root}/{name}"
@@ -103,7 +103,7 @@ class InGit:
                 self._added += [] if file.old_blob else [path]
         return self._blobs
 
-    async def _is_reachable(self, commit: str) -> bool:
+    async def is_reachable(self, commit: str) -> bool:
         if commit == self._news.moves.after.head:
             return True
         if await ask_git(self._tree, "merge-base", "--is-ancestor", commit, "HEAD") is not None:

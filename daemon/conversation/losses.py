@@ -5,10 +5,14 @@ import re
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ...state.git.reflog import read_file
+from ...state.rules.shell.places import names
 from ...state.store.disk import read_from_disk
 from ...state.store.records import FileChange, Version
 from ..record.editors_files import is_editors_file, may_be_persons_backup
+from ..record.ledger import Moment
 from ..tasks import paced
 from ..trees.git.repository import Repository
 from .context import Context
@@ -20,9 +24,11 @@ from .survival import (
     brings_back_lines,
     is_discarded,
     is_mostly_kept,
+    is_wiped,
     keeps_all_words,
     lives_in,
     loses_a_value,
+    stands_in,
     words,
     written_lines,
 )
@@ -72,13 +78,23 @@ class LossFinder:
         self._lives_on = partial(lives_on, context, news, heirs)
         self._reads_left = _MOST_READ
         self._in_git = heirs.in_git[news.root]
+        # The files in which nothing is left of others' work.
+        self._wiped: set[str] = set()
 
     async def find(self) -> Loss:
-        on_disk = {}
+        on_disk, left_in_index = {}, set()
         async for change in paced(self._news.replaced, 200):
-            final = self._news.files[change.path].after
-            if change.path not in on_disk and await self._is_lost(change.path, change.before, change.after, final):
-                on_disk[change.path] = FileChange(change.path, change.before, final)
+            path, final = change.path, self._news.files[change.path].after
+            if path in on_disk or not await self._is_lost(path, change.before, change.after, final):
+                continue
+            final = self._disinherit(path, final) if path in self._wiped else final
+            if change.before.content == final.staged:
+                left_in_index.add(final.staged)
+            else:
+                on_disk[path] = FileChange(path, change.before, final)
+        if left_in_index:
+            trees, root = self._context.memory.trees, self._news.root
+            trees[root] = replace(trees[root], last_copies=trees[root].last_copies | left_in_index)
         by_command = any(self._news.files[path].before_command for path in on_disk)
         news = self._news
         if news.late_tree:
@@ -87,6 +103,12 @@ class LossFinder:
             if committed and self._was_just_handed_to_git(news.late_tree):
                 on_disk = {path: lost for path, lost in on_disk.items() if not committed.has_blob(lost.before.content)}
         return Loss(news.root, list(on_disk.values()), by_command=by_command, is_blind=news.late_tree is not None)
+
+    def _disinherit(self, path: str, final: Version) -> Version:
+        recorder = self._context.recorder
+        look = recorder.look(Moment.SYNC, self._context.now)
+        recorder.ledger(self._news.root).disinherit(look, self._news.from_root(path))
+        return replace(final, inherited="")
 
     def _was_just_handed_to_git(self, tree: Repository) -> bool:
         """Without git, the reflogs still show that a command has stashed or committed."""
@@ -100,7 +122,7 @@ class LossFinder:
     async def _is_lost(self, path: str, before: Version, after: Version, final: Version) -> bool:
         if not (before.exists and before.size and before.holds_work_of_others(self._context.memory.sessions)):
             return False
-        if before.same_as(after) or before.same_as(final) or before.content in (before.base, final.staged):
+        if before.same_as(after) or before.same_as(final) or before.content == before.base:
             return False
         is_generated = before.ignored and _GENERATED.fullmatch(os.path.basename(path))
         is_work = before.inherited or (may_be_persons_backup(path) and not before.doubtful)
@@ -120,7 +142,8 @@ class LossFinder:
             is_lost = is_lost and not await self._in_git.blobs_of(path)
             return is_lost and not was_carried_off(self._context, self._news.root, path, before)
         now = read_from_disk(path).data or b""
-        if not text.strip() or (not is_undone and keeps_all_words(text, now)):
+        is_reset = not is_undone and self._is_reset(path, before, final)
+        if not text.strip() or (not (is_undone or is_reset) and keeps_all_words(text, now)):
             return False
         is_inherited = before.session in self._context.memory.sessions
         authored = await self._text(before.inherited) if is_inherited else text
@@ -129,9 +152,22 @@ class LossFinder:
             # A formatter, too, may return a file to what git has.
             essence = written_lines if self._runs_git or not final.exists else words
             is_lost = essence(work.authored) != essence(work.base) and essence(text) != essence(now)
+        elif is_reset:
+            is_lost = written_lines(work.authored) != written_lines(work.base) and not stands_in(work, now)
         else:
             is_lost = self._is_overwritten(path, before, final, work, now)
+        if is_lost and final.inherited and (is_reset or is_wiped(work, now)):
+            self._wiped.add(path)
         return is_lost and not await self._lives_on(path, before, work)
+
+    def _is_reset(self, path: str, before: Version, final: Version) -> bool:
+        """Whether git has put another commit's version in its place. That is no edit, though the model has read it."""
+        if final.committed and not self._news.moves.has_commit:
+            return True
+        is_tracked = bool(before.base) or final.committed
+        return (
+            is_tracked and self._news.files[path].before_command is not None and names(self._context.reset_by_git, path)
+        )
 
     def _is_overwritten(self, path: str, before: Version, final: Version, work: Work, now: bytes) -> bool:
         context = self._context
@@ -142,8 +178,7 @@ class LossFinder:
         if before.ignored and path in context.copied_over:
             return True  # Any word counts, since a password may be one word of a long line.
         if context.knew(path, before.content):
-            is_switch = final.committed and not self._news.moves.has_commit
-            is_edit = not is_switch and is_mostly_kept(work.text, now) and not brings_back_lines(work, now)
+            is_edit = is_mostly_kept(work.text, now) and not brings_back_lines(work, now)
             if by_file_tool or context.substitutes_in(path) or is_edit:
                 return False
         is_substitution = context.substitutes_in(path) and not by_file_tool

@@ -151,6 +151,9 @@ async def mark_start_of_tools(context: Context) -> None:
         staged = context.recorder.ledger(root).staged
         if (at_tools, staged, merged) != (known.at_tools, known.staged, known.merge_result):
             context.memory.trees[root] = replace(known, at_tools=at_tools, staged=dict(staged), merge_result=merged)
+        if known.last_copies:
+            still_staged = known.last_copies.intersection(staged.values())
+            context.memory.trees[root] = replace(context.memory.trees[root], last_copies=still_staged)
 
 
 async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
@@ -200,7 +203,7 @@ async def _add_step(news: TreeNews, changes: list[FileChange], source: Source) -
         is_just_made = file and file.last_source <= Source.COMMAND and not file.after.session
         # What came while the command ran may be somebody's save.
         is_reverted = change.before.doubtful and change.after.committed and change.after.exists
-        if source <= Source.COMMAND and (is_reverted or not is_just_made):
+        if source <= Source.COMMAND and (is_reverted or change.before.ignored or not is_just_made):
             news.replaced.append(change)
         if not file:
             file = news.files[change.path] = FileNews(change.before, change.after, source, source)

@@ -8,7 +8,14 @@ from ...state.base.paths import ancestors, is_within
 from ...state.base.text import safe_line
 from ...state.git.gitfile import linked_worktrees
 from ...state.protocol import ToolUse
-from ...state.rules.shell.places import folders_entered, named_paths, written_paths
+from ...state.rules.shell.places import (
+    cleans_repositories,
+    folders_entered,
+    named_paths,
+    names,
+    removed_paths,
+    written_paths,
+)
 from ...state.rules.shell.runs import check_run
 from ...state.store.memory import Position
 from ..configuration import Configuration
@@ -53,13 +60,22 @@ def folders_of(tool: ToolUse, home: Workspace) -> list[str]:
 
 
 def _worktrees_removed(command: str, home: Workspace) -> list[str]:
-    """Git takes the last names of a worktree's path for the whole."""
-    if "worktree" not in command or not check_run(command, ["git worktree remove"], True, home.cwd):
+    """Also where it names only a glob, a folder above them, or nothing at all."""
+    removed = removed_paths(command, home.cwd)
+    if "clean" in command and cleans_repositories(command):
+        removed.append(home.layout.repository or home.cwd)
+    is_by_git = "worktree" in command and check_run(command, ["git worktree remove"], True, home.cwd)
+    if not (removed or is_by_git):
         return []
-    named = named_paths(command, home.cwd)
-    endings = tuple(path.removeprefix(home.cwd) for path in named)
-    by_ending = [root for root in linked_worktrees(_common_dir(home)) if root.endswith(endings)]
-    return [path for path in named if os.path.isfile(f"{path}/.git")] + by_ending
+    linked = linked_worktrees(_common_dir(home))
+    found = [root for root in linked if names(removed, root)]
+    if is_by_git:
+        named = named_paths(command, home.cwd)
+        # Git takes the last names of a worktree's path for the whole.
+        endings = tuple(path.removeprefix(home.cwd) for path in named)
+        by_path = [path for path in named if os.path.isfile(f"{path}/.git")]
+        found += by_path + [root for root in linked if root.endswith(endings)] or linked
+    return found
 
 
 def real_path(folder: str, cwd: str) -> str:
@@ -71,13 +87,15 @@ def real_path(folder: str, cwd: str) -> str:
 
 
 def with_trees_entered(followed: tuple[str, ...], tools: list[ToolUse], home: Workspace) -> tuple[str, ...]:
-    """A new tree takes the place of the one that was entered longest ago."""
+    """A new tree takes the place of the one that was entered longest ago, unless these tools work in both."""
+    entered = set()
     for tool in tools:
         for folder in folders_of(tool, home):
             root = _working_tree_of(folder if tool.path else real_path(folder, home.cwd), home)
-            if root and followed[-1:] != (root,):
+            if root:
+                entered.add(root)
                 followed = (*(other for other in followed if other != root), root)
-    return followed[-MOST_FOLLOWED:]
+    return followed[-max(MOST_FOLLOWED, len(entered)) :]
 
 
 def with_submodules_of_broken(followed: tuple[str, ...], home: Workspace) -> tuple[str, ...]:

@@ -72,6 +72,12 @@ def is_discarded(work: Work, after: bytes, is_substitution: bool = False) -> boo
     return any(2 * sum(word in kept_words for word in found) < len(found) for found in map(words, theirs))
 
 
+def is_wiped(work: Work, after: bytes) -> bool:
+    """Not one of its lines is left, nor most of the text around them."""
+    theirs = _lines(work.authored) - _lines(work.base)
+    return not any(map(words, theirs & _lines(after))) and not is_mostly_kept(work.text, after)
+
+
 def loses_a_value(before: bytes, after: bytes) -> bool:
     """In a file of settings, the values are the work. Its template has the same keys."""
     old, new = _lines(before), _lines(after)
@@ -88,6 +94,25 @@ def lives_in(work: Work, text: bytes, is_substitution: bool = False) -> bool:
     keeps_a_new_line = any(map(words, (_lines(work.text) - base) & (_lines(text) - base)))
     is_undone = not keeps_a_new_line and brings_back_lines(work, text)
     return not is_undone and not is_discarded(work, text, is_substitution)
+
+
+def stands_in(work: Work, text: bytes) -> bool:
+    """For a text that is not known to come from the work. The same words in other lines are chance there."""
+    if not lives_in(work, text):
+        return False
+    theirs = _lines(work.text) & (_lines(work.authored) - _lines(work.base))
+    if not (missing := theirs - _lines(text)):
+        return True
+    running_text, place = _spaced(text), 0
+    for line in filter(bytes.strip, map(_spaced, missing)):
+        # They mostly come in order, which keeps this linear.
+        if (place := running_text.find(line, place)) < 0 and (place := running_text.find(line)) < 0:
+            return False
+    return True
+
+
+def _spaced(data: bytes) -> bytes:
+    return b" %b " % b" ".join(words(data))
 
 
 def was_applied_to(work: Work, text: bytes) -> bool:

@@ -33,12 +33,21 @@ class StashedFile(Record, frozen=True):
     base: str
 
 
+class Swept(Record, frozen=True):
+    commit: str
+    version: Version
+
+
 class TreeMemory(Record, frozen=True):
     told: Position
     # Where it stood when the turn's first tool began, if it had moved by then.
     at_tools: Position | None = None
     # The contents that stood only in the index at that moment.
     staged: dict[str, str] = {}
+    # Staged contents that are the last copy of others' work, since its tools have discarded it from the file.
+    last_copies: frozenset[str] = frozenset()
+    # Others' work that its commits took along, by path.
+    swept: dict[str, Swept] = {}
     # The tree that git had written for the merge, pick or rebase that stood open then.
     merge_result: str = ""
     # The files of each stash, if a command was about to destroy git's objects.
