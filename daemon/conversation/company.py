@@ -16,7 +16,7 @@ from ..trees.git.repository import Repository
 from .context import Context
 from .listing import Item, list_files
 from .news import Source, TreeNews
-from .survival import Work, is_mostly_kept, is_wiped
+from .survival import Work, is_mostly_kept, keeps_a_line
 
 _ROOM = 250
 _MOST_FILES_SEARCHED = 1000
@@ -110,7 +110,7 @@ async def _is_wiped_in(context: Context, news: TreeNews, version: Version, blob:
     found, now = await text_of(version.inherited), await text_of(blob)
     if not found or now is None or is_mostly_kept(found, now):
         return False
-    return is_wiped(Work(found, found, await text_of(version.base) or b""), now)
+    return not keeps_a_line(Work(found, found, await text_of(version.base) or b""), now)
 
 
 def _remember_swept(context: Context, root: str, swept: dict[str, Swept]) -> None:

@@ -18,12 +18,11 @@ from .losses import Loss, lives_on
 from .news import Source, TreeNews
 from .scene import position_of
 from .stashes import files_in_stash
-from .survival import Work, lives_in, stands_in, was_applied_to
+from .survival import Work, lives_in, stands_in, was_applied_to, without_later_commits
 
 _MOST_READ = 300
 _VERSIONS_SEARCHED = 20
 _USES_OF_A_STASH = {"apply", "pop", "branch", "show", "list", "drop"}
-_APPLYING = (["stash", "apply"], ["stash", "pop"], ["stash", "branch"])
 _NOT_KEPT = Version(unread_id(""), doubtful=True)
 # In place of a path.
 UNKNOWN_FILES = ""
@@ -35,11 +34,6 @@ def _only_takes_from_stashes(step: Step) -> bool:
     commands = [words for line in lines for words in git_commands(line)]
     makes_one = any(name == "stash" and _USES_OF_A_STASH.isdisjoint(rest[:1]) for name, *rest in commands)
     return not makes_one and any("stash" in line for line in lines)
-
-
-def _applies_a_stash(line: str) -> bool:
-    commands = git_commands(line)
-    return "--autostash" in line or any(words[:2] in _APPLYING for words in commands)
 
 
 class GitLossFinder:
@@ -87,7 +81,7 @@ class GitLossFinder:
         now = read_from_disk(path)
         work = Work(text, text, await self._text(base) or b"")
         before = replace(from_git(content, mode, base), doubtful=first.doubtful)
-        if await self._stands_at(path, now.data, work, is_unrelated=bool(stash) and not self._was_unstashed(path)):
+        if await self._stands_at(path, now.data or b"", work, is_stashed=bool(stash)):
             if stash:
                 self._heirs.hand_on(before, path)
             return None
@@ -98,17 +92,24 @@ class GitLossFinder:
         self._context.contents.hold(content, text)
         return FileChange(path, before, now.version)
 
-    def _was_unstashed(self, path: str) -> bool:
-        """Whether a command has put a stash into the file, now or lately."""
-        file, history = self._news.files.get(path), history_of(self._context.store, path, _VERSIONS_SEARCHED)
-        lines = [tool.command for tool in self._context.commands] if file and file.before_command else []
-        steps = (step for step, change in history if not change.after.committed)
-        lines += (call.subject for step in steps for call in step.calls if call.tool == "command")
-        return any(map(_applies_a_stash, lines))
+    async def _before_latest_work(self, path: str) -> bytes | None:
+        """The file as it was committed before its latest change. None if no change is known."""
+        if file := self._news.files.get(path):
+            version = file.before
+        elif history := history_of(self._context.store, path, 1):
+            version = history[0][1].before
+        else:
+            version = self._context.standing(path)
+        return await self._text(version.content if version.committed else version.base) if version else None
 
-    async def _stands_at(self, path: str, now: bytes | None, work: Work, is_unrelated: bool) -> bool:
-        is_substitution = self._context.substitutes_in(path) and self._context.runs("git stash pop")
-        if stands_in(work, now or b"") if is_unrelated else lives_in(work, now or b"", is_substitution):
+    async def _stands_at(self, path: str, now: bytes, work: Work, is_stashed: bool) -> bool:
+        if stands_in(work, now):
+            return True
+        if is_stashed:
+            # It may have been applied and edited. But a stash can be old, and share words with later commits.
+            later_base = await self._before_latest_work(path)
+            now = without_later_commits(work, now, now if later_base is None else later_base)
+        if lives_in(work, now, self._context.substitutes_in(path) and self._context.runs("git stash pop")):
             return True
         # It may be on disk in the form that a filter gives it.
         blob = await ask_git(self._tree, "hash-object", "--", self._news.from_root(path))
@@ -142,7 +143,9 @@ class GitLossFinder:
                 continue
             text, before = await self._text(swept.version.content), await self._text(file.before_command.content)
             work = Work(text or b"", text or b"", await self._text(swept.version.base) or b"")
-            if not (text and lives_in(work, before or b"")) or stands_in(work, read_from_disk(path).data or b""):
+            # Its lines may have been edited since.
+            holds = stands_in if stands_in(work, before or b"") else lives_in
+            if not (text and holds(work, before or b"")) or holds(work, read_from_disk(path).data or b""):
                 continue
             if not (await self._in_git.is_reachable(swept.commit) or await self._lives_on(path, swept.version, work)):
                 lost.append(FileChange(path, swept.version, file.after))

@@ -24,7 +24,7 @@ from .survival import (
     brings_back_lines,
     is_discarded,
     is_mostly_kept,
-    is_wiped,
+    keeps_a_line,
     keeps_all_words,
     lives_in,
     loses_a_value,
@@ -156,18 +156,24 @@ class LossFinder:
             is_lost = written_lines(work.authored) != written_lines(work.base) and not stands_in(work, now)
         else:
             is_lost = self._is_overwritten(path, before, final, work, now)
-        if is_lost and final.inherited and (is_reset or is_wiped(work, now)):
+        if is_lost and final.inherited and not keeps_a_line(work, now) and (is_reset or not is_mostly_kept(text, now)):
             self._wiped.add(path)
         return is_lost and not await self._lives_on(path, before, work)
 
     def _is_reset(self, path: str, before: Version, final: Version) -> bool:
         """Whether git has put another commit's version in its place. That is no edit, though the model has read it."""
-        if final.committed and not self._news.moves.has_commit:
+        moves = self._news.moves
+        if moves.before.operation:
+            return False  # To settle a conflict is to choose among lines.
+        if final.committed and not moves.has_commit:
             return True
-        is_tracked = bool(before.base) or final.committed
-        return (
-            is_tracked and self._news.files[path].before_command is not None and names(self._context.reset_by_git, path)
-        )
+        is_by_command = self._news.files[path].before_command is not None
+        return is_by_command and bool(before.base or final.committed) and names(self._reset_paths, path)
+
+    @cached_property
+    def _reset_paths(self) -> set[str]:
+        is_put_back = self._context.runs("git stash pop", "git stash apply", "git apply")
+        return set() if is_put_back else self._context.reset_by_git
 
     def _is_overwritten(self, path: str, before: Version, final: Version, work: Work, now: bytes) -> bool:
         context = self._context
@@ -178,7 +184,8 @@ class LossFinder:
         if before.ignored and path in context.copied_over:
             return True  # Any word counts, since a password may be one word of a long line.
         if context.knew(path, before.content):
-            is_edit = is_mostly_kept(work.text, now) and not brings_back_lines(work, now)
+            is_switch = final.committed and not self._news.moves.has_commit
+            is_edit = not is_switch and is_mostly_kept(work.text, now) and not brings_back_lines(work, now)
             if by_file_tool or context.substitutes_in(path) or is_edit:
                 return False
         is_substitution = context.substitutes_in(path) and not by_file_tool

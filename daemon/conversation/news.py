@@ -151,9 +151,6 @@ async def mark_start_of_tools(context: Context) -> None:
         staged = context.recorder.ledger(root).staged
         if (at_tools, staged, merged) != (known.at_tools, known.staged, known.merge_result):
             context.memory.trees[root] = replace(known, at_tools=at_tools, staged=dict(staged), merge_result=merged)
-        if known.last_copies:
-            still_staged = known.last_copies.intersection(staged.values())
-            context.memory.trees[root] = replace(context.memory.trees[root], last_copies=still_staged)
 
 
 async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
@@ -175,6 +172,7 @@ async def take_news(context: Context, vanished: list[str]) -> list[TreeNews]:
         await _add_steps(context, news)
         _mark_committed(news, ledger.files)
         if has_moved:
+            known = replace(known, last_copies=known.last_copies.intersection(ledger.staged.values()))
             memory.trees[root] = replace(
                 known, told=now, at_tools=None, staged={}, endangered_stashes={}, was_blind=False
             )

@@ -12,6 +12,7 @@ _WORD = re.compile(rb"[\w\x80-\xff]+|[<>=!&|+/%^~]")
 _EXPONENT = re.compile(rb"e\+(?<=\de\+)")
 _SETTING = re.compile(rb"(?:export )?[\"']?[\w.-]+[\"']?\s*[=:](?P<value>.*)")
 _FEWEST_WORDS_OF_A_TEXT = 3
+_MOST_LINES_SOUGHT = 200
 
 
 class Work(NamedTuple):
@@ -72,10 +73,15 @@ def is_discarded(work: Work, after: bytes, is_substitution: bool = False) -> boo
     return any(2 * sum(word in kept_words for word in found) < len(found) for found in map(words, theirs))
 
 
-def is_wiped(work: Work, after: bytes) -> bool:
-    """Not one of its lines is left, nor most of the text around them."""
+def keeps_a_line(work: Work, after: bytes) -> bool:
     theirs = _lines(work.authored) - _lines(work.base)
-    return not any(map(words, theirs & _lines(after))) and not is_mostly_kept(work.text, after)
+    return any(map(words, theirs & _lines(after)))
+
+
+def without_later_commits(work: Work, text: bytes, later_base: bytes) -> bytes:
+    """Leaves out the lines that commits have added since the work was done."""
+    added = _lines(later_base).keys() - _lines(work.base).keys() - _lines(work.text).keys()
+    return b"".join(line for line in text.splitlines(keepends=True) if line.strip() not in added)
 
 
 def loses_a_value(before: bytes, after: bytes) -> bool:
@@ -103,12 +109,10 @@ def stands_in(work: Work, text: bytes) -> bool:
     theirs = _lines(work.text) & (_lines(work.authored) - _lines(work.base))
     if not (missing := theirs - _lines(text)):
         return True
-    running_text, place = _spaced(text), 0
-    for line in filter(bytes.strip, map(_spaced, missing)):
-        # They mostly come in order, which keeps this linear.
-        if (place := running_text.find(line, place)) < 0 and (place := running_text.find(line)) < 0:
-            return False
-    return True
+    running_text = _spaced(text)
+    # Each search may read all of the text.
+    sample = list(missing)[:: len(missing) // _MOST_LINES_SOUGHT + 1]
+    return all(_spaced(line) in running_text for line in sample if words(line))
 
 
 def _spaced(data: bytes) -> bytes:

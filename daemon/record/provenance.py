@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from ...state.rules.shell.places import moves_files
+from ...state.rules.shell.places import moves_originals
 from ...state.store.records import FileChange, Version
 from ...state.store.steps import history_of
 from ..stamps import written_ns
@@ -52,9 +52,9 @@ class Origins:
         return version
 
     def _was_moved_in(self, change: FileChange, verdict: Verdict) -> bool:
-        """From out of view, so that nobody knows whose it is. An archive's files are old too, but they are copies."""
+        """From out of view, so that nobody knows whose it is."""
         if change.before.exists or not any(
-            call.tool == "command" and moves_files(call.subject) for call in verdict.calls
+            call.tool == "command" and moves_originals(call.subject) for call in verdict.calls
         ):
             return False
         return 0 < written_ns(change.path) < self._since

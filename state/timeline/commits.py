@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from ..git.reflog import Move, ReflogEntry, log_arguments, moves_between, parse_log
 from ..git.runner import Git, GitError
+from ..rules.shell.places import git_commands
 from ..store.records import FileChange, Step, Version
 
 _SUBMODULE = 0o160000
 _UNKNOWN_SIZE = -1
+_MOST_STAYS = 4
 
 
 class Commit(NamedTuple):
@@ -23,6 +25,10 @@ def _makes_commit(move: Move) -> bool:
 def _concludes_merge(move: Move) -> bool:
     """It commits the files as they stand, with both sides in them."""
     return move.message.partition(": ")[0].endswith(("(merge)", "(continue)"))
+
+
+def _discards(move: Move) -> bool:
+    return move.kind == "reset" or move.message.partition(": ")[0].endswith("(abort)")
 
 
 def _in_git(blob: str, mode: int) -> Version:
@@ -65,8 +71,11 @@ class History:
         except GitError:
             return b""
 
-    def moves(self, old: str | None, new: str | None, by: int) -> list[Move]:
-        """Those that led from one commit to another by the time `by`, oldest first."""
+    def moves(self, old: str | None, new: str | None, by: int, with_commit: bool = False) -> list[Move]:
+        """Those that led from one commit to another by the time `by`, oldest first.
+
+        A command can commit and then come back to `old`, so `with_commit` looks past the latest stay there.
+        """
         if not new or old == new:
             return []
         if self._reflog is None:
@@ -75,9 +84,10 @@ class History:
         in_time = [place for place in arrivals if int(self._reflog[place].time) <= by // 10**9]
         for place in in_time or arrivals:
             entries = self._reflog[place:]
-            start = next((entry.mark for entry in entries if entry.commit == old), "")
-            if moves := moves_between(iter(entries), old, start, None):
-                return moves
+            stays = [entry.mark for entry in entries if entry.commit == old][: _MOST_STAYS if with_commit else 1]
+            ways = [moves for start in stays or [""] if (moves := moves_between(iter(entries), old, start, None))]
+            if ways:
+                return next((moves for moves in ways if any(map(_makes_commit, moves))), ways[0])
         return [self._move_without_reflog(old, new)]
 
     def _move_without_reflog(self, old: str | None, new: str) -> Move:
@@ -104,7 +114,10 @@ class History:
         edits = {change.path: [change] for change in changes}
         from_commit = [change for change in changes if change.before.committed]
         carried = [change for change in changes if _has_new_base(change)]
-        moves = self.moves(step.old_head, step.head, step.time) if from_commit or carried else []
+        if not (from_commit or carried) or step.old_head == step.head:
+            return edits
+        shown = {words[0] for call in step.calls if call.tool == "command" for words in git_commands(call.subject)}
+        moves = self.moves(step.old_head, step.head, step.time, with_commit="commit" in shown)
         if all(map(_makes_commit, moves)):
             return edits
         committed: dict[str, list[FileChange]] = {}
@@ -113,12 +126,12 @@ class History:
                 committed.setdefault(change.path, []).append(change)
         # A reset may move HEAD and leave the files, so what differs from the new HEAD need not be an edit.
         swaps_files = all(move.kind != "reset" for move in moves)
-        keeps_commits = moves[-1].kind not in ("checkout", "reset")
         for change in () if any(map(_concludes_merge, moves)) else carried:
             made = committed.get(change.path, [])
-            if swaps_files and (keeps_commits if made else not change.after.committed):
+            if swaps_files and (made or not change.after.committed):
                 edits[change.path] = _edits_beside_swap(change, made)
-            elif change.after.committed and not (made and keeps_commits):
+            elif change.after.committed and (_discards(moves[-1]) or ("stash" in shown and not made)):
+                # The work was taken off its base, and git then swapped that.
                 edits[change.path] = [FileChange(change.path, change.before, _base_of(change.before))]
         for change in from_commit:
             made = committed.get(change.path, [])

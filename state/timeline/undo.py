@@ -35,13 +35,21 @@ class _Trail:
     first_step: int = 0
     # The content with which it came from elsewhere.
     moved_in: str = ""
+    # The uncommitted contents that these steps replaced.
+    replaced: set[str] = field(default_factory=set)
 
     def add(self, change: FileChange) -> None:
         if not self.changes and change.after.inherited == change.after.content:
             self.moved_in = change.after.content
+        if not change.before.committed:
+            self.replaced.add(change.before.content)
         if self.changes and _follows(self.changes[-1].after, change.before):
             change = FileChange(self.path, self.changes.pop().before, change.after)
         self.changes.append(change)
+
+    def is_resumed_by(self, swap: FileChange) -> bool:
+        """Its edits were committed and left on another branch, and a merge or a switch has brought them back."""
+        return swap.after.content in self.replaced and self.changes[-1].after.same_as(swap.before)
 
     @property
     def start(self) -> Start:
@@ -60,8 +68,10 @@ def _trails(work: list[PromptStep], prompts: list[str], histories: dict[str, His
     trails: dict[str, _Trail] = {}
     for step, changes in work:
         history = histories.setdefault(step.root, History(step.root))
-        for path, edits in history.edits_in(step, changes).items():
-            trail = trails.setdefault(path, _Trail(step.root, path, first_step=step.id))
+        edits_by_path = history.edits_in(step, changes)
+        for change in changes:
+            trail = trails.setdefault(change.path, _Trail(step.root, change.path, first_step=step.id))
+            edits = edits_by_path[change.path] or ([change] if trail.is_resumed_by(change) else [])
             trail.steps.append(step.id)
             trail.is_shared |= any(call.prompt not in prompts for call in step.calls)
             trail.is_uncertain &= step.author == "concurrent"

@@ -13,6 +13,7 @@ from .shell_state import resolve
 MAX_PATHS = 200
 _BRACES = re.compile(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}")
 _MAX_BRACED_LENGTH = 1000
+_KEEP_DATES = ("tar", "unzip", "7z", "cp", "rsync", "wget")
 _GLOB = re.compile(r"[*?\[]")
 
 
@@ -63,8 +64,9 @@ def reset_by_git(command_line: str, cwd: str) -> list[str]:
     return absolute(found, cwd)[:MAX_PATHS]
 
 
-def moves_files(command_line: str) -> bool:
-    return bool(_runs_of("mv", command_line))
+def moves_originals(command_line: str) -> bool:
+    """Whether it runs `mv`, and nothing that makes copies with old dates."""
+    return bool(_runs_of("mv", command_line)) and not any(_runs_of(name, command_line) for name in _KEEP_DATES)
 
 
 def cleans_repositories(command_line: str) -> bool:

@@ -134,6 +134,35 @@ def test_a_commit_without_their_lines_takes_nothing_along(repo, agent, commands)
     assert starting([note for command in commands for note in agent.bash(command)], "Your commit") == []
 
 
+CLASH = f"{UP}; sed -i 's/return 1$/return 1 + offset/' a.py"
+RESOLVE = "sed -i -e '/^[<=>]/d' -e '/return 11/d' -e 's/1 + offset/11 + offset/' a.py"
+EXTEND = "sed -i 's/seconds,/seconds, retries,/' a.py"
+
+
+@pytest.mark.parametrize(
+    ("setup", "commands"),
+    [
+        (f"{CLASH}; git stash -q; git merge up; git stash pop || :", [RESOLVE, "git commit -am x", "git stash drop"]),
+        (f"{EDIT}; git stash -q; git stash apply -q; {EXTEND}", ["git stash drop"]),
+        (f"{CLASH}; git commit -qam x; git merge up || :", ["git checkout up -- a.py"]),
+        (f"{UP}; {EDIT}", [f"git stash && git reset --hard up && git stash pop && {EXTEND}"]),
+        (EDIT, ["git commit -am x", EXTEND, "git commit -a --amend -m x", SAME_WORDS, "git reset --hard HEAD~"]),
+        (f"{EDIT}; git add a.py", ["echo >a.py", "git checkout a.py", f"{EXTEND}; git add -A"]),
+    ],
+    ids=["resolved pop", "applied and edited", "their side", "popped and edited", "amended", "back from the index"],
+)
+def test_edits_on_the_way_through_git_raise_no_alarm(repo, agent, setup, commands):
+    repo.sh(setup)
+    agent.read("a.py")
+    assert [note for command in commands for note in alarms(agent.bash(command))] == []
+
+
+def test_what_a_partial_reset_leaves_is_still_theirs(repo, agent):
+    repo.sh(f"sed -i 's/return 1$/return first + thought/' a.py; {EDIT}")
+    assert alarms(agent.bash("printf 'y\\nn\\n' | git checkout -p a.py"))
+    assert alarms(agent.bash("git checkout a.py"))
+
+
 def test_what_replaced_their_work_is_its_own(repo, agent):
     repo.sh(EDIT)
     (_,) = starting(agent.bash("echo x = 1 >a.py"), "Uncommitted")

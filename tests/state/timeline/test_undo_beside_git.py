@@ -27,6 +27,26 @@ def test_lines_that_a_pull_brought_stay(agent, lookout, repo, text, command):
     assert text("a.txt") == repo.git("show", "up:a.txt") + "\n"
 
 
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["sed -i 's/the agent/again/' a.txt && git commit -qam x && git switch -c other"],
+        ["sed -i 's/the agent/again/' a.txt && git commit -qam x && git switch main && git merge work"],
+        ["git commit -qam x && git switch main", "git merge work"],
+        ["git commit -qam x && git switch up", "git switch work"],
+        ["git commit -qam x; git rebase clash || true", "git rebase --abort"],
+    ],
+)
+def test_edits_that_were_committed_on_the_way_are_taken_back(new_agent, lookout, repo, text, commands):
+    repo.sh(f"{UP}; git switch -qc clash; sed -i 's/line 9/clash/' a.txt; git commit -qam Clash")
+    repo.sh("git switch -qc work main; sed -i '8a mine' a.txt")
+    mine, agent = text("a.txt"), new_agent("first")
+    for command in (EDIT, *commands):
+        agent.sh(command)
+    lookout("undo")
+    assert text("a.txt") == mine
+
+
 def test_discarded_work_comes_back_onto_the_new_commit(agent, lookout, repo, text):
     repo.sh(f"{UP}; echo mine >>a.txt")
     agent.prompt().sh("git reset --hard up")
@@ -59,8 +79,10 @@ def test_a_file_that_only_came_into_view_is_not_deleted(new_agent, lookout, repo
     assert (text("draft.md"), text("new")) == ("mine\n", None)
 
 
-def test_what_it_wrote_elsewhere_and_moved_in_is_deleted(agent, lookout, text):
-    agent.sh("echo made >../made; mv ../made .")
+@pytest.mark.parametrize("command", ["echo made >../made", "tar -C .. -xf ../old.tar"])
+def test_what_it_wrote_elsewhere_and_moved_in_is_deleted(agent, lookout, repo, text, command):
+    repo.sh("cd ..; echo made >made; touch -t 202001010000 made; tar -cf old.tar made; rm made")
+    agent.sh(f"{command}; mv ../made .")
     lookout("undo")
     assert text("made") is None
 
