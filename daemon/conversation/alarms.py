@@ -1,5 +1,7 @@
 """Tells the model and the user of a loss, with the command that undoes it. Nothing is put back unasked."""
 
+import contextlib
+
 from ...state.protocol import Alert
 from ...state.store.contents import is_kept
 from ...state.store.records import FileChange, Step
@@ -25,7 +27,15 @@ def _names(context: Context, changes: list[FileChange]) -> str:
 
 
 async def loss_notes(context: Context, all_news: list[TreeNews]) -> list[str]:
-    losses, heirs = [], Heirs(context, all_news)
+    with contextlib.closing(Heirs(context, all_news)) as heirs:
+        notes = [_raise(context, loss) for loss in await _find_losses(context, all_news, heirs)]
+    if len(notes) > _MOST_LOSSES_TOLD:
+        notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{context.program} timeline` lists them."]
+    return notes
+
+
+async def _find_losses(context: Context, all_news: list[TreeNews], heirs: Heirs) -> list[Loss]:
+    losses = []
     disturbed = disturbed_strays(context) if context.memory.strays else {}
     for news in all_news:
         has_run = context.commands or news.known.was_blind
@@ -39,10 +49,7 @@ async def loss_notes(context: Context, all_news: list[TreeNews]) -> list[str]:
         losses += [Loss(root, changes, by_command=bool(context.commands)) for root, changes in lost.items()]
     if context.memory.probes and context.turn.tools:
         losses += await crowd_losses(context, heirs.in_git)
-    notes = [_raise(context, loss) for loss in losses]
-    if len(notes) > _MOST_LOSSES_TOLD:
-        notes[_MOST_LOSSES_TOLD:] = [f"There were more losses. `{context.program} timeline` lists them."]
-    return notes
+    return losses
 
 
 def _opening(context: Context, loss: Loss) -> tuple[str, str]:

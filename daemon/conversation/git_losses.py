@@ -43,7 +43,7 @@ class GitLossFinder:
         self._tree = news.tree
         self._ledger = context.recorder.ledger(news.root)
         self._heirs = heirs
-        self._text = partial(context.contents.text_of, news.tree)
+        self._text = heirs.in_git[news.root].text_of
         self._lives_on = partial(lives_on, context, news, heirs)
         self._in_git = heirs.in_git[news.root]
 

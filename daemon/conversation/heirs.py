@@ -49,9 +49,13 @@ class Heirs:
         self._context = context
         self._all_news = all_news
         self._ledgers = {news.root: context.recorder.ledger(news.root) for news in all_news}
-        self.in_git = {news.root: InGit(news) for news in all_news}
+        self.in_git = {news.root: InGit(news, context.contents) for news in all_news}
         self._added_to_git: dict[str, _Candidates] = {}
         self._bytes_left = _MOST_COMPARED
+
+    def close(self) -> None:
+        for in_git in self.in_git.values():
+            in_git.close()
 
     @cached_property
     def _files(self) -> dict[str, FileNews]:

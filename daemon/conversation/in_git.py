@@ -1,9 +1,9 @@
 """What git still holds of the files that a turn's tools took away."""
 
 from ...state.store.records import Version, content_id
-from ..record.git_objects import ask_git, diff_or_nothing, read_blob, stashed_files
+from ..record.git_objects import BlobReader, ask_git, diff_or_nothing, stashed_files
 from ..trees.git.porcelain import Diff
-from .contents import LARGEST_COMPARED
+from .contents import LARGEST_COMPARED, Contents
 from .news import TreeNews
 
 _MOST_COMMITS_SEARCHED = 20
@@ -15,8 +15,10 @@ _MOST_CONVERSIONS = 50
 class InGit:
     """Unless a method says otherwise: the stashes and commits that these tools have made, and that can be reached."""
 
-    def __init__(self, news: TreeNews) -> None:
+    def __init__(self, news: TreeNews, contents: Contents) -> None:
         self._news = news
+        self._contents = contents
+        self._reader = BlobReader(news.tree)
         self._tree = news.tree
         self._blobs: dict[str, list[str]] | None = None
         self._held: set[str] = set()
@@ -27,6 +29,14 @@ class InGit:
         self._merged: Diff | None = None
         self._conversions_left = _MOST_CONVERSIONS
 
+    def close(self) -> None:
+        self._reader.close()
+
+    async def text_of(self, content: str) -> bytes | None:
+        """Any that the store or git has. No file counts as an empty one."""
+        data = self._contents.at_hand(content) if content else b""
+        return await self._reader.read(content) if data is None and content.isalnum() else data
+
     async def blobs_of(self, path: str) -> list[str]:
         return (await self._all_blobs()).get(path, [])
 
@@ -35,7 +45,7 @@ class InGit:
 
     async def _text(self, blob: str) -> bytes:
         if blob not in self._texts:
-            self._texts[blob] = await read_blob(self._tree, blob, LARGEST_COMPARED) or b""
+            self._texts[blob] = await self._reader.read(blob, LARGEST_COMPARED) or b""
         return self._texts[blob]
 
     async def holds(self, content: str) -> bool:

@@ -58,7 +58,7 @@ async def lives_on(context: Context, news: TreeNews, heirs: Heirs, path: str, be
     """In git, or in another file."""
     in_git = heirs.in_git[news.root]
     for blob in await in_git.blobs_of(path):
-        text = await context.contents.find(news.tree, blob)
+        text = await in_git.text_of(blob)
         if text is not None and lives_in(work, text, context.substitutes_in(path)):
             return True
         if await in_git.checks_out_as(blob, path, before.content):
@@ -74,7 +74,7 @@ class LossFinder:
         self._news = news
         self._tree = news.tree
         self._heirs = heirs
-        self._text = partial(context.contents.text_of, news.tree)
+        self._text = heirs.in_git[news.root].text_of
         self._lives_on = partial(lives_on, context, news, heirs)
         self._reads_left = _MOST_READ
         self._in_git = heirs.in_git[news.root]

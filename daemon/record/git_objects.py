@@ -1,5 +1,6 @@
 """What git holds. A commit or blob that the record names may have been pruned since."""
 
+import asyncio
 import contextlib
 
 from ...state.git.runner import GitError
@@ -7,6 +8,7 @@ from ...state.store.records import LARGEST_KEPT
 from ..git_process import run_git
 from ..trees.git.porcelain import Diff
 from ..trees.git.repository import Repository
+from ..trees.git.standing import StandingGit
 from ..trees.tree import Tree
 
 
@@ -28,6 +30,35 @@ async def read_blob(tree: Tree | None, blob: str, largest: int = LARGEST_KEPT) -
     """Runs no filter. None if it is gone or too large."""
     size = await ask_git(tree, "cat-file", "-s", blob)
     return await ask_git(tree, "cat-file", "blob", blob) if size and int(size) <= largest else None
+
+
+class BlobReader:
+    """For many blobs, since starting a git takes far longer than reading one."""
+
+    def __init__(self, tree: Tree | None) -> None:
+        self._tree = tree
+        self._standing: StandingGit | None = None
+        if isinstance(tree, Repository):
+            self._standing = StandingGit(tree.git, tree.root, "cat-file", "--batch")
+
+    async def read(self, blob: str, largest: int = LARGEST_KEPT) -> bytes | None:
+        await asyncio.sleep(0)  # Git answers too quickly for other clients to get a turn.
+        with contextlib.suppress(GitError):
+            if answer := self._standing and await self._standing.ask(f"{blob}\n".encode(), _is_whole_object):
+                header, _, rest = answer.partition(b"\n")
+                return rest[:-1] if header.split()[1] == b"blob" and len(rest) - 1 <= largest else None
+        return await read_blob(self._tree, blob, largest)
+
+    def close(self) -> None:
+        if self._standing:
+            self._standing.close()
+
+
+def _is_whole_object(answer: bytes) -> bool:
+    """A header ends in the size, or in "missing"."""
+    header, newline, rest = answer.partition(b"\n")
+    size = header.rpartition(b" ")[2]
+    return bool(newline) and (not size.isdigit() or len(rest) > int(size))
 
 
 async def stashed_files(tree: Tree | None, stash: str) -> Diff:
