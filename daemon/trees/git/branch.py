@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ....state.git.runner import Git, GitError
 from ...git_process import run_git
+from ...stamps import stamp
 from .commits import Commits
 from .config import Config
 from .porcelain import TREE_DIFF, Diff, Head, parse_tree_diff
@@ -59,10 +60,11 @@ class Branch:
         return None
 
     async def _follow(self, config: Config, commits: Commits, old: Head, branch: str) -> Moved | None:
+        file = f"{config.dirs.common}/{_BRANCHES}{branch}"
         try:
-            commit = _first_line(f"{config.dirs.common}/{_BRANCHES}{branch}")
+            commit = _first_line(file)
         except FileNotFoundError:  # It is packed, or has no commit.
-            head = await self._describe(branch)
+            head = await self._describe(branch, file)
             return head and await self._moved(commits, old, head)
         if not re.fullmatch("[0-9a-f]{40,64}", commit):
             return None
@@ -73,7 +75,7 @@ class Branch:
         is_countable = is_same_upstream and not old.upstream_gone
         if is_countable and branch == old.branch and (moved := await self._after_commit(commits, old, commit)):
             return moved
-        counting = self._count(old, head) if is_countable else self._describe(branch)
+        counting = self._count(old, head) if is_countable else self._describe(branch, file)
         counted, moved = await asyncio.gather(counting, self._moved(commits, old, head))
         return Moved(counted, moved.between_heads) if moved and counted and counted.commit == commit else None
 
@@ -115,12 +117,14 @@ class Branch:
         heading, _, records = (answer or b"").removesuffix(_END).partition(b"\0")
         return await parse_tree_diff(records) if heading == expected_heading.encode() else None
 
-    async def _describe(self, branch: str) -> Head | None:
+    async def _describe(self, branch: str, file: str) -> Head | None:
         """With that setting, the upstream's name is as short as a status makes it."""
         fields = "--format=%(refname)%00%(symref)%00%(objectname)%00%(upstream:short)%00%(upstream:track)"
         arguments = "-c", "core.warnAmbiguousRefs=false", "for-each-ref", "--count=1", fields, _BRANCHES + branch
+        before = stamp(file)
         output = os.fsdecode(await run_git(self._git, self._root, *arguments))
-        if not output.startswith(f"{_BRANCHES}{branch}\0\0"):
+        # Git reads the branch once for its commit, and again to count.
+        if stamp(file) != before or not output.startswith(f"{_BRANCHES}{branch}\0\0"):
             return None
         commit, upstream, track = output.split("\0")[2:]
         counts = {side: int(count) for side, count in re.findall(r"(ahead|behind) (\d+)", track)}

@@ -198,6 +198,8 @@ class Follower:
             # To pair a staged rename, git reads a file that it has found unchanged in place of its blob.
             if meanwhile.files and self._answers.rows.may_pair():
                 meanwhile.doubted |= meanwhile.files & self._answers.rows.to_ask_with(all_staged=False)
+            # A status reads HEAD first and counts from the branch last, so it can give one commit with another's count.
+            self._answers.is_counted &= not meanwhile.refs
             if meanwhile.refs or meanwhile.index or meanwhile.config:
                 meanwhile.everything |= pathspecs is None
                 meanwhile.doubted.update(pathspecs or ())

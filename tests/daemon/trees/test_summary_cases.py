@@ -6,7 +6,7 @@ import os
 import pytest
 
 from pi_lookout.daemon.one_shot import answer_once
-from support.daemon import Connection, comparable, count_git_starts, git_summary
+from support.daemon import Connection, comparable, count_git_starts, git_summary, wrap_git
 from support.fuzzing import SET_UPS
 from support.sandbox import Repo, checked_sandbox
 from support.summary_cases import CASES, EVERYDAY, FORMATS
@@ -119,6 +119,22 @@ def test_the_commonest_changes_start_no_git(either_git, sandbox, set_up):
         repo.sh(line)
         assert connection.summary() == git_summary(repo)
     assert len([start for start in starts() if "diff-tree" in start]) == 1
+
+
+@pytest.mark.parametrize(
+    ("asking", "cause"), [("--ahead-behind", "git branch third"), ("for-each-ref", "git switch -q side")]
+)
+def test_a_commit_between_gits_reading_of_head_and_its_count(sandbox, repo, asking, cause):
+    repo.sh("git branch up; git branch other; git branch -qu other; git branch -q --track side up")
+    armed = sandbox.root / "armed"
+    commit = "old=$(git rev-parse HEAD); git commit -q --allow-empty -m meanwhile"
+    torn = f'cd $2; {commit}; git "$@" | sed "s/$(git rev-parse HEAD)/$old/"; exit'
+    wrap_git(sandbox, f'case "$*" in *{asking}*) if rm {armed} 2>/dev/null; then {torn}; fi;; esac')
+    connection = Connection(sandbox, repo).watched()
+    armed.touch()
+    repo.sh(cause)
+    connection.sync()
+    assert not armed.exists() and connection.summary() == git_summary(repo)
 
 
 def test_a_long_divergence_is_counted_from_the_last_count(sandbox, repo):
