@@ -146,6 +146,7 @@ def test_a_cast_that_is_ended_with_tasks_in_flight_repeats_no_finished_step(sand
     process = materia.start("run", "x")
     wait_until(lambda: len(list(pids.glob("[ac]"))) == 2, timeout=90)
     wait_until(lambda: materia.read("state.json")["tasks"][1]["status"] == "finished", timeout=90)
+    children = [child.pid for child in psutil.Process(process.pid).children() if child.name() == "pi"]
     process.send_signal(number)
     process.wait()
     assert repo.git("status", "--porcelain") == ""
@@ -156,6 +157,8 @@ def test_a_cast_that_is_ended_with_tasks_in_flight_repeats_no_finished_step(sand
     assert {"a", "b", "c"} | ({"half"} if number == signal.SIGINT else set()) == set(
         repo.git("show", "--name-only", "--format=").split()
     )
+    # A Pi whose runner was killed has three seconds to end, and the resume can be quicker.
+    wait_until(lambda: all(map(has_ended, children)))
     assert_nothing_is_left(sandbox, repo)
     assert all(has_ended(int(pid)) for file in pids.iterdir() for pid in file.read_text().split())
 
