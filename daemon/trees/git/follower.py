@@ -28,7 +28,7 @@ from .porcelain import Diff
 from .silent_paths import SilentPaths
 from .spellings import Spellings
 from .triage import Triage, View
-from .watchable import check_config, check_index, check_submodules
+from .watchable import check_config, check_index, check_rows, check_submodules
 
 
 class Follower:
@@ -173,8 +173,10 @@ class Follower:
         """Returns the paths that the answer has put in doubt."""
         answers, rows = self._answers, self._answers.rows
         had_intended, old_commit = rows.has_intended, answers.head.commit
-        await answers.update(self._view.config, pathspecs, count_ahead)
+        status = await answers.update(self._view.config, pathspecs, count_ahead)
         await self._doubt_passing_states(pathspecs)
+        if not self._tree.schedule.due:  # Or git may have read a newer index than we have.
+            await check_rows(status.rows, self.index)
         if pathspecs is None:
             return set()
         if rows.conflicts and pathspecs:

@@ -4,6 +4,7 @@ from ...tasks import paced
 from ...watching.watcher import Unwatchable
 from .config import Config
 from .index import Index
+from .porcelain import Row
 from .spellings import Spellings
 
 
@@ -19,6 +20,13 @@ def check_index(config: Config, index: Index) -> None:
             "Git can misread an index that is both split and sparse.",
             "Set index.sparse to false, or unset core.splitIndex and run `git update-index --no-split-index`.",
         )
+
+
+async def check_rows(rows: dict[str, Row], index: Index) -> None:
+    """Git 2.39 can commit a folder twice in one tree. Then a path's row depends on the entries before it."""
+    async for path in paced(sorted(path for path, row in rows.items() if row.staged == "D"), 200):
+        if (entry := index.entry(path)) and entry.plain:
+            raise Unwatchable(f"Git calls {path!r} deleted, though its index has it.", "Check HEAD with `git fsck`.")
 
 
 async def check_submodules(config: Config, index: Index, spellings: Spellings) -> None:

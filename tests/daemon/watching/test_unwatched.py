@@ -97,6 +97,17 @@ def test_a_submodule_with_a_twin_in_case(either_git, sandbox, repo, twin):
     assert f"'lib/sub' for the folder '{twin}'" in exact_and_why_unwatched(sandbox, repo)
 
 
+def test_a_commit_that_holds_a_folder_twice(either_git, sandbox):
+    repo = sandbox.repo(files={"a/f": "", "b": "", "c": ""})
+    twice = "{ git ls-tree HEAD; git ls-tree HEAD a; } | git mktree"
+    repo.sh(f"git update-ref HEAD $(git commit-tree -m Twice $({twice}))")
+    connection = Connection(sandbox, repo)
+    connection.sync(), connection.sync()
+    repo.git("update-index", "--force-remove", "b")
+    assert connection.summary() == git_summary(repo)
+    assert "though its index has it" in exact_and_why_unwatched(sandbox, repo)
+
+
 def test_the_portable_watcher_declines_a_linked_worktree(sandbox, repo):
     sandbox.settings('[daemon]\nwatcher = "portable"\n')
     repo.git("worktree", "add", "-q", "../linked")
